@@ -19,14 +19,9 @@
 //!
 //! Rows are [`arrow`] batches. Use this re-export, or depend on the same major version.
 
-mod column;
-mod compression;
-mod describe;
-mod encoding;
 mod error;
-mod file;
-mod format;
 mod names;
+mod orc;
 pub mod partition;
 mod predicate;
 mod scan;
@@ -34,20 +29,19 @@ mod schema;
 mod settings;
 mod sizes;
 pub mod storage;
-mod summarize;
 mod table;
-mod time;
 pub mod write;
-mod writer;
 
 pub use arrow;
-pub use describe::{ColumnDescription, FileDescription, StripeDescription};
 pub use error::{Error, ErrorKind, Result};
-pub use file::OrcFile;
 pub use names::find_column;
+pub use orc::{
+    describe::{ColumnDescription, FileDescription, StripeDescription},
+    file::OrcFile,
+    writer::{Compression, OrcWriter, WriterOptions},
+};
+pub use partition::of_table::SummaryOptions;
 pub use predicate::{ColumnPath, Comparison, Matcher, Predicate, Value};
 pub use scan::{Scan, ScanMetrics, ScanMonitor, ScanOptions, Step};
 pub use schema::{SchemaMatch, TimestampUnit, parse_schema};
-pub use summarize::SummaryOptions;
 pub use table::{Table, TableFile, TableOptions};
-pub use writer::{Compression, OrcWriter, WriterOptions};

@@ -28,6 +28,7 @@ mod groups;
 mod hash;
 mod histogram;
 mod key;
+pub(crate) mod of_table;
 mod plan;
 mod router;
 mod rows;

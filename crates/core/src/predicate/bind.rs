@@ -17,8 +17,8 @@ use super::{
 };
 use crate::{
     Error, Result,
-    column::Slot,
     names::{self, Names},
+    orc::reader::Slot,
 };
 
 /// How deep `AND`, `OR` and `NOT` may alternate. A chain of one operator counts once.

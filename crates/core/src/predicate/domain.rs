@@ -14,7 +14,7 @@ use arrow::{
 use super::Value;
 use crate::{
     Error, Result,
-    time::{NANOS_PER_SECOND, SECONDS_PER_DAY, nanos_per},
+    orc::time::{NANOS_PER_SECOND, SECONDS_PER_DAY, nanos_per},
 };
 
 const NANOS_PER_DAY: i64 = SECONDS_PER_DAY * NANOS_PER_SECOND;

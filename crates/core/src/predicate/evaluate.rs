@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     Error, Result,
-    column::{Slot, plain},
+    orc::reader::{Slot, plain},
 };
 
 /// By leaf id, the leaf's result for each entry of its column's dictionary.

@@ -10,12 +10,12 @@ use super::{
     Test, Value,
     domain::{Domain, parse_decimal},
 };
-use crate::{
-    column::Shape,
+use crate::orc::{
     format::{
         Tail, Writer, bloom,
         proto::{ColumnStatistics, TypeKind},
     },
+    reader::Shape,
     time::{GREGORIAN_START_DAY, SECONDS_PER_DAY, hybrid_shift_days},
 };
 
@@ -255,7 +255,10 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::{OrcFile, column::ShapeOptions, format::proto};
+    use crate::{
+        OrcFile,
+        orc::{format::proto, reader::ShapeOptions},
+    };
 
     /// The bounds that are taken from `stored`, in a file of one column by that C++ release.
     fn cpp_bounds(release: &str, kind: TypeKind, stored: &ColumnStatistics) -> Option<Bounds> {

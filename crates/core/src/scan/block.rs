@@ -11,8 +11,10 @@ use arrow::{
 use super::{file::FileScan, query::Projection};
 use crate::{
     Error, Result,
-    column::plain,
-    format::{Stripe, Wanted},
+    orc::{
+        format::{Stripe, Wanted},
+        reader::plain,
+    },
     storage::Reservation,
 };
 

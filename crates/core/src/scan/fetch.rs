@@ -3,7 +3,7 @@
 use super::file::FileScan;
 use crate::{
     Result,
-    format::{ColumnStreams, Stripe, Wanted},
+    orc::format::{ColumnStreams, Stripe, Wanted},
 };
 
 /// The streams of each of `slots`, fetched ahead where requests are slow. `has_dictionary` says

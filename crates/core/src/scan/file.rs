@@ -9,9 +9,11 @@ use prost::Message;
 use super::query::Query;
 use crate::{
     OrcFile, Result, SchemaMatch,
-    column::{Origin, Shape, Slot},
-    format::{Tail, proto},
     names::{self, Names},
+    orc::{
+        format::{Tail, proto},
+        reader::{Origin, Shape, Slot},
+    },
     predicate::{Leaf, Level, Summary, Truth},
     schema::top_columns,
     sizes::{length, to_usize},

@@ -15,8 +15,10 @@ use super::{
 };
 use crate::{
     Result,
-    column::{Cursor, CursorSource},
-    format::{ColumnStreams, Stripe},
+    orc::{
+        format::{ColumnStreams, Stripe},
+        reader::{Cursor, CursorSource},
+    },
     sizes::to_usize,
 };
 

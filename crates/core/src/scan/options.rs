@@ -5,7 +5,8 @@ use std::{ops::Range, sync::Arc};
 use arrow::datatypes::{Schema, SchemaRef};
 
 use crate::{
-    ColumnPath, Predicate, SchemaMatch, TimestampUnit, schema::with_timestamps, storage::IoPolicy, time::Zone,
+    ColumnPath, Predicate, SchemaMatch, TimestampUnit, orc::time::Zone, schema::with_timestamps,
+    storage::IoPolicy,
 };
 
 /// The settings of a scan. The default reads every row and column on the calling thread.

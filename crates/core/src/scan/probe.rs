@@ -15,8 +15,10 @@ use super::{
 };
 use crate::{
     Error, ErrorKind, Result,
-    column::{Cursor, CursorSource, Origin, read_dictionary},
-    format::{ColumnStreams, Stripe},
+    orc::{
+        format::{ColumnStreams, Stripe},
+        reader::{Cursor, CursorSource, Origin, read_dictionary},
+    },
     predicate::{DictionaryResults, Leaf, Test, Truth, true_rows},
     storage::Reservation,
 };

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::file::{FileScan, StripeJob};
 use crate::{
     Error, Result,
-    format::{
+    orc::format::{
         Stripe, bloom,
         proto::{BloomFilter, StreamKind},
     },

@@ -11,11 +11,13 @@ use super::{
 };
 use crate::{
     ColumnPath, Error, Result, TimestampUnit,
-    column::{ShapeOptions, Slot},
-    compression::Pool,
+    orc::{
+        compression::Pool,
+        reader::{ShapeOptions, Slot},
+        time::Zone,
+    },
     predicate::{Binder, Conjunct},
     storage::Meter,
-    time::Zone,
 };
 
 const MAX_THREADS: usize = 1024;

@@ -16,7 +16,7 @@ use super::{
     prune,
     query::Query,
 };
-use crate::{Error, Result, format::Stripe, sizes::to_usize};
+use crate::{Error, Result, orc::format::Stripe, sizes::to_usize};
 
 /// The caller's mask is asked about several row groups at a time, up to this many rows.
 const MASK_ROWS: usize = 1 << 16;

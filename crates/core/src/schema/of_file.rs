@@ -4,7 +4,7 @@ use arrow::datatypes::{DataType, Field, Schema, TimeUnit};
 use prost::Message;
 
 use super::{bounded_string, list_of, map_of, union_of};
-use crate::format::{
+use crate::orc::format::{
     Tail,
     proto::{ColumnStatistics, TypeKind},
 };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit};
 
 use super::{bounded_string, list_of, map_of, union_of};
-use crate::{Error, Result, format::MAX_TYPE_DEPTH};
+use crate::{Error, Result, orc::format::MAX_TYPE_DEPTH};
 
 /// Reads a schema as ORC writes it, `struct<id:bigint,tags:array<string>>`, or as a table's column
 /// list, `id bigint, tags array<string>`. Unusual names go in backticks.

@@ -9,7 +9,7 @@ use arrow::{
 };
 
 use super::folders;
-use crate::{Error, Result, find_column, partition::KeySpec, table::PartitionName, writer};
+use crate::{Error, Result, find_column, orc::writer, partition::KeySpec, table::PartitionName};
 
 pub(super) struct Columns {
     /// The input's columns in the layouts that the writer takes, which also hold no hidden memory.

@@ -1,0 +1,151 @@
+//! What a file is made of, for people who want to know why it reads as it does.
+
+use crate::{
+    OrcFile, Result,
+    orc::{
+        compression::Pool,
+        format::{Stripe, Tail, proto::StreamKind},
+    },
+    schema::{top_columns, type_text},
+    sizes::length,
+    storage::{Meter, Storage},
+};
+
+/// The programs that have a writer id, in its order.
+const WRITERS: [&str; 6] = ["Apache ORC Java", "Apache ORC C++", "Presto", "scritchley/orc", "Trino", "cuDF"];
+
+/// A file's layout.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FileDescription {
+    /// The type in ORC's notation, which [`parse_schema`](crate::parse_schema) reads.
+    pub schema: String,
+    /// Such as `0.12`.
+    pub format_version: String,
+    /// The program, with its release if the file names it.
+    pub writer: String,
+    /// The count of writer faults that the program had fixed.
+    pub writer_version: u32,
+    /// The codec, in lower case.
+    pub compression: String,
+    /// The most that a compression chunk holds.
+    pub compression_block_bytes: u64,
+    /// The rows of a row group; zero if there is no row index.
+    pub row_index_stride: u64,
+    /// Whether dates before 1582 are stored in the Julian calendar.
+    pub hybrid_calendar: bool,
+    /// In file order.
+    pub stripes: Vec<StripeDescription>,
+    /// The top-level columns.
+    pub columns: Vec<ColumnDescription>,
+}
+
+/// One stripe.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct StripeDescription {
+    /// Where it starts in the file.
+    pub offset: u64,
+    /// Its length, with its indexes and footer.
+    pub size_bytes: u64,
+    /// Its rows.
+    pub rows: u64,
+    /// The zone of its `timestamp` columns, if it names one.
+    pub writer_time_zone: Option<String>,
+}
+
+/// One top-level column, with those nested in it, over all stripes.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ColumnDescription {
+    /// Its name.
+    pub name: String,
+    /// Its type in ORC's notation.
+    pub type_name: String,
+    /// The stored size of its values.
+    pub data_bytes: u64,
+    /// The stored size of its row indexes.
+    pub index_bytes: u64,
+    /// The stored size of its bloom filters; zero if it has none.
+    pub bloom_filter_bytes: u64,
+    /// In how many stripes it has a dictionary.
+    pub dictionary_stripes: u64,
+    /// Whether its true values are encrypted.
+    pub encrypted: bool,
+}
+
+/// The ids of a column and of those nested in it, which follow it.
+fn subtree(tail: &Tail, id: usize) -> std::ops::RangeInclusive<usize> {
+    id..=std::iter::successors(Some(id), |&last| tail.columns[last].children.last().copied())
+        .last()
+        .unwrap_or(id)
+}
+
+impl OrcFile {
+    /// Reads every stripe's footer.
+    ///
+    /// ```
+    /// # use std::sync::Arc;
+    /// # use orcsieve::{OrcWriter, WriterOptions, arrow::array::{ArrayRef, RecordBatch, StringArray}};
+    /// # let addresses: ArrayRef = Arc::new(StringArray::from(vec!["97.134.0.1", "10.0.0.1"]));
+    /// # let rows = RecordBatch::try_from_iter([("ip", addresses)])?;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("flows.orc");
+    /// # let mut writer = OrcWriter::new(std::fs::File::create(&path)?, rows.schema(), &WriterOptions::default())?;
+    /// # writer.write(&rows)?;
+    /// # writer.finish()?;
+    /// let layout = orcsieve::OrcFile::open_path(&path)?.describe()?;
+    /// assert_eq!(layout.schema, "struct<ip:string>");
+    /// assert_eq!(layout.stripes[0].rows, 2);
+    /// # Ok::<(), orcsieve::Error>(())
+    /// ```
+    pub fn describe(&self) -> Result<FileDescription> {
+        let (tail, top) = (&self.tail, top_columns(&self.tail));
+        let storage =
+            Storage { source: self.source.clone(), policy: self.source.io_policy(), meter: Meter::new(None) };
+        let pool = Pool::new(storage.meter.clone());
+        let column = |&(name, id): &(&str, usize)| ColumnDescription {
+            name: name.to_owned(),
+            type_name: type_text(tail, id),
+            encrypted: subtree(tail, id).any(|id| tail.columns[id].encrypted),
+            ..ColumnDescription::default()
+        };
+        let (mut columns, mut stripes): (Vec<_>, _) = (top.iter().map(column).collect(), Vec::new());
+        for (number, extent) in tail.stripes.iter().enumerate() {
+            let stripe = Stripe::read(tail.clone(), number, storage.clone(), pool.clone());
+            let stripe =
+                stripe.map_err(|error| error.at(format_args!("{}: stripe {number}", self.name())))?;
+            for (column, ids) in columns.iter_mut().zip(top.iter().map(|(_, id)| subtree(tail, *id))) {
+                let bytes = |kind| ids.clone().map(|id| length(&stripe.stream(id, kind))).sum::<u64>();
+                column.index_bytes += bytes(StreamKind::RowIndex);
+                column.bloom_filter_bytes +=
+                    bytes(StreamKind::BloomFilter) + bytes(StreamKind::BloomFilterUtf8);
+                column.data_bytes += ids.clone().map(|id| stripe.data_bytes(id)).sum::<u64>();
+                column.dictionary_stripes +=
+                    u64::from(ids.clone().any(|id| stripe.dictionary_size(id).is_some()));
+            }
+            let (offset, writer_time_zone) = (extent.streams.start, stripe.writer_time_zone);
+            stripes.push(StripeDescription {
+                offset,
+                size_bytes: extent.footer.end - offset,
+                rows: extent.rows as u64,
+                writer_time_zone,
+            });
+        }
+        let program = WRITERS.get(tail.writer.id as usize).copied();
+        let writer: Vec<_> = program.into_iter().chain(tail.writer.software.as_deref()).collect();
+        let version: Vec<_> = tail.format_version.iter().map(u32::to_string).collect();
+        Ok(FileDescription {
+            schema: if tail.columns.is_empty() { "struct<>".to_owned() } else { type_text(tail, 0) },
+            format_version: if version.is_empty() { "0.11".to_owned() } else { version.join(".") },
+            writer: if writer.is_empty() { format!("writer {}", tail.writer.id) } else { writer.join(" ") },
+            writer_version: tail.writer.version,
+            compression: format!("{:?}", tail.codec.kind).to_lowercase(),
+            compression_block_bytes: tail.codec.block_bytes as u64,
+            row_index_stride: tail.row_index_stride as u64,
+            hybrid_calendar: tail.hybrid_calendar,
+            stripes,
+            columns,
+        })
+    }
+}

@@ -1,0 +1,192 @@
+//! Strings stored as keys into a stripe's dictionary.
+
+use std::sync::Arc;
+
+use arrow::{
+    array::{Array, ArrayRef, AsArray, DictionaryArray, Int32Array},
+    buffer::NullBuffer,
+    compute::take,
+};
+
+use super::{
+    Marked, Shape, Values,
+    build::Builder,
+    nulls::spread,
+    strings::{COPY_BYTES, Content, byte_array, total_length, trim_padding},
+};
+use crate::{
+    Error, Result,
+    orc::{
+        compression::Stream,
+        encoding::{IntegerDecoder, Rows},
+        format::{ColumnStreams, Stripe},
+    },
+    storage::Reservation,
+};
+
+/// A dictionary that is loaded only as far as keys have asked.
+pub(super) struct Dictionary {
+    stored_lengths: IntegerDecoder<i32>,
+    stored_bytes: Stream,
+    size: usize,
+    content: Content,
+    lengths: Vec<i32>,
+    starts: Vec<usize>,
+    /// Ends with [`COPY_BYTES`] of padding.
+    bytes: Vec<u8>,
+    longest: usize,
+    ascii: bool,
+    memory: Reservation,
+}
+
+impl Dictionary {
+    pub fn new(
+        stored_lengths: IntegerDecoder<i32>,
+        stored_bytes: Stream,
+        size: usize,
+        content: Content,
+        memory: Reservation,
+    ) -> Self {
+        let (lengths, starts, bytes) = (Vec::new(), Vec::new(), vec![0; COPY_BYTES]);
+        Self {
+            stored_lengths,
+            stored_bytes,
+            size,
+            content,
+            lengths,
+            starts,
+            bytes,
+            longest: 0,
+            ascii: true,
+            memory,
+        }
+    }
+
+    fn load(&mut self, entries: usize) -> Result<()> {
+        let (first, mut start) = (self.lengths.len(), self.bytes.len() - COPY_BYTES);
+        if entries <= first {
+            return Ok(());
+        }
+        let index_bytes = entries * (size_of::<i32>() + size_of::<usize>());
+        self.memory.resize(index_bytes + start)?;
+        self.stored_lengths
+            .read(Rows::all(entries - first), &mut self.lengths)
+            .map_err(|e| e.at("LENGTH stream"))?;
+        let size = total_length(&self.lengths[first..])?;
+        self.memory.resize(index_bytes + start + size)?;
+        self.bytes.truncate(start);
+        let append = |piece: &[u8]| self.bytes.extend_from_slice(piece);
+        self.stored_bytes.read_pieces(size, 1, append).map_err(|e| e.at("DICTIONARY_DATA stream"))?;
+        if self.content.padded {
+            trim_padding(&mut self.lengths[first..], &mut self.bytes)?;
+        }
+        self.ascii &= self.bytes[start..].is_ascii();
+        self.bytes.extend([0; COPY_BYTES]);
+        for length in self.lengths[first..].iter().map(|length| length.unsigned_abs() as usize) {
+            self.starts.push(start);
+            start += length;
+            self.longest = self.longest.max(length);
+        }
+        Ok(())
+    }
+
+    /// Copies the entries of `keys`, which are at most `WIDTH` bytes long, `WIDTH` bytes at a time.
+    fn copy_short<const WIDTH: usize>(&self, keys: &[i32], lengths: &[i32], size: usize) -> Vec<u8> {
+        let (mut out, mut end) = (vec![0; size + WIDTH], 0);
+        for (key, length) in keys.iter().zip(lengths) {
+            let start = self.starts[key.cast_unsigned() as usize];
+            out[end..end + WIDTH].copy_from_slice(&self.bytes[start..start + WIDTH]);
+            end += length.cast_unsigned() as usize;
+        }
+        out.truncate(size);
+        out
+    }
+
+    fn copy_long(&self, keys: &[i32], lengths: &[i32], size: usize) -> Vec<u8> {
+        let mut out = Vec::with_capacity(size);
+        for (key, length) in keys.iter().zip(lengths) {
+            let start = self.starts[key.cast_unsigned() as usize];
+            out.extend_from_slice(&self.bytes[start..][..length.cast_unsigned() as usize]);
+        }
+        out
+    }
+}
+
+/// How many of a dictionary's `size` entries `keys` reach.
+fn entries_reached(keys: &[i32], size: usize) -> Result<usize> {
+    match keys.iter().map(|key| key.cast_unsigned()).max().map_or(0, |last| last as usize + 1) {
+        entries if entries <= size => Ok(entries),
+        entries => {
+            Err(Error::corrupt(format!("key {} is outside a dictionary of {size} entries", entries - 1)))
+        }
+    }
+}
+
+pub(super) enum Entries {
+    /// Looked up for each row.
+    Lazy { dictionary: Box<Dictionary>, lengths: Vec<i32> },
+    /// Loaded whole beforehand; batches are dictionary arrays that share it.
+    Shared(ArrayRef),
+}
+
+pub(super) struct DictionaryStrings {
+    pub data: Marked<IntegerDecoder<i32>>,
+    pub keys: Vec<i32>,
+    pub entries: Entries,
+}
+
+impl Values for DictionaryStrings {
+    fn seek(&mut self, group: usize) {
+        self.data.seek(group, IntegerDecoder::seek);
+    }
+
+    fn read(&mut self, rows: Rows) -> Result<()> {
+        self.data.decoder.read(rows, &mut self.keys).map_err(|e| e.at("DATA stream"))
+    }
+
+    fn finish(&mut self, _: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+        let (dictionary, lengths) = match &mut self.entries {
+            Entries::Lazy { dictionary, lengths } => (dictionary, lengths),
+            Entries::Shared(entries) => {
+                entries_reached(&self.keys, entries.len())?;
+                let keys = Int32Array::try_new(spread(&mut self.keys, nulls.as_ref()).into(), nulls)?;
+                // SAFETY: every key of a valid row was just checked against the entries.
+                return Ok(Arc::new(unsafe { DictionaryArray::new_unchecked(keys, entries.clone()) }));
+            }
+        };
+        dictionary.load(entries_reached(&self.keys, dictionary.size)?)?;
+        lengths.extend(self.keys.iter().map(|key| dictionary.lengths[key.cast_unsigned() as usize]));
+        let size = total_length(lengths)?;
+        let bytes = match dictionary.longest {
+            0..=16 => dictionary.copy_short::<16>(&self.keys, lengths, size),
+            17..=COPY_BYTES => dictionary.copy_short::<COPY_BYTES>(&self.keys, lengths, size),
+            _ => dictionary.copy_long(&self.keys, lengths, size),
+        };
+        self.keys.clear();
+        byte_array(lengths, bytes, nulls, dictionary.content.text, dictionary.ascii)
+    }
+}
+
+/// All the entries of the dictionary that `streams` has for the column of `shape`.
+pub(crate) fn read_dictionary(
+    stripe: &Stripe,
+    streams: &ColumnStreams,
+    shape: &Shape,
+    column: usize,
+) -> Result<ArrayRef> {
+    let read = || {
+        let mut all = Builder { stripe, streams, entries: None }.dictionary(shape, column)?;
+        all.load(all.size)?;
+        all.bytes.truncate(all.bytes.len() - COPY_BYTES);
+        byte_array(&mut all.lengths, all.bytes, None, all.content.text, all.ascii)
+    };
+    read().map_err(|error| error.at(format_args!("column `{}`", shape.field.name())))
+}
+
+/// The values of a dictionary array; any other array as it is.
+pub(crate) fn plain(array: &ArrayRef) -> Result<ArrayRef> {
+    match array.as_any_dictionary_opt() {
+        Some(dictionary) => Ok(take(dictionary.values(), dictionary.keys(), None)?),
+        None => Ok(array.clone()),
+    }
+}

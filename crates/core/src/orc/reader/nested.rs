@@ -1,0 +1,221 @@
+//! Structs, lists, maps and unions, and the columns that a file does not hold as they are wanted.
+
+use std::sync::Arc;
+
+use arrow::{
+    array::{Array, ArrayRef, Int32Array, ListArray, MapArray, StructArray, UnionArray, new_null_array},
+    buffer::{BooleanBuffer, NullBuffer},
+    compute::{CastOptions, cast_with_options, take},
+    datatypes::{DataType, FieldRef, Fields, UnionFields},
+};
+
+use super::{
+    Marked, Values,
+    nulls::{Reader, spread},
+    strings::{take_offsets, total_length},
+};
+use crate::{
+    Error, Result,
+    orc::encoding::{ByteDecoder, IntegerDecoder, Rows},
+};
+
+/// The fields of a struct have rows only where the struct is not null.
+pub(super) struct Structs {
+    pub fields: Fields,
+    pub children: Vec<Reader>,
+}
+
+impl Values for Structs {
+    fn seek(&mut self, group: usize) {
+        self.children.iter_mut().for_each(|child| child.seek(group));
+    }
+
+    fn read(&mut self, rows: Rows) -> Result<()> {
+        self.children.iter_mut().try_for_each(|child| child.read(rows))
+    }
+
+    fn finish(&mut self, len: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+        let arrays =
+            self.children.iter_mut().map(|child| child.finish(len, nulls.as_ref())).collect::<Result<_>>()?;
+        Ok(Arc::new(StructArray::try_new_with_length(self.fields.clone(), arrays, nulls, len)?))
+    }
+}
+
+/// One field of a struct, in place of the struct.
+pub(super) struct Member(pub Reader);
+
+impl Values for Member {
+    fn seek(&mut self, group: usize) {
+        self.0.seek(group);
+    }
+
+    fn read(&mut self, rows: Rows) -> Result<()> {
+        self.0.read(rows)
+    }
+
+    fn finish(&mut self, len: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+        self.0.finish(len, nulls.as_ref())
+    }
+}
+
+/// Lists, with one child, and maps, with two.
+pub(super) struct Collections {
+    pub stored_lengths: Marked<IntegerDecoder<i32>>,
+    /// The list's item, or the map's entries.
+    pub element: FieldRef,
+    pub children: Vec<Reader>,
+    pub lengths: Vec<i32>,
+    pub scratch: Vec<i32>,
+    pub element_picks: Vec<u32>,
+}
+
+impl Values for Collections {
+    fn seek(&mut self, group: usize) {
+        self.stored_lengths.seek(group, IntegerDecoder::seek);
+        self.children.iter_mut().for_each(|child| child.seek(group));
+    }
+
+    fn read(&mut self, rows: Rows) -> Result<()> {
+        /// Children are read in pieces, so that a damaged length fails at the end of their streams
+        /// before it can make us allocate for it.
+        const PIECE: usize = 1 << 16;
+        self.scratch.clear();
+        self.stored_lengths
+            .decoder
+            .read(Rows::all(rows.count), &mut self.scratch)
+            .map_err(|e| e.at("LENGTH stream"))?;
+        rows.gather(&self.scratch, &mut self.lengths);
+        let total = total_length(&self.scratch)?;
+        let (mut row, mut end) = (0, 0);
+        let span = |&pick: &u32| {
+            let start = end + self.scratch[row..pick as usize].iter().sum::<i32>().unsigned_abs();
+            (row, end) = (pick as usize + 1, start + self.scratch[pick as usize].unsigned_abs());
+            start..end
+        };
+        let mut elements = rows.picks.map(|picks| picks.iter().flat_map(span).peekable());
+        for (first, base) in (0..total).step_by(PIECE).zip((0u32..).step_by(PIECE)) {
+            let count = PIECE.min(total - first);
+            let picks = elements.as_mut().map(|elements| {
+                self.element_picks.clear();
+                let inside =
+                    std::iter::from_fn(|| elements.next_if(|&element| (element as usize) < first + count));
+                self.element_picks.extend(inside.map(|element| element - base));
+                &self.element_picks[..]
+            });
+            self.children.iter_mut().try_for_each(|child| child.read(Rows { count, picks }))?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, _: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+        let elements = total_length(&self.lengths)?;
+        let offsets = take_offsets(&mut self.lengths, nulls.as_ref())?;
+        let mut arrays =
+            self.children.iter_mut().map(|child| child.finish(elements, None)).collect::<Result<Vec<_>>>()?;
+        let element = self.element.clone();
+        match (element.data_type(), &arrays[..]) {
+            (_, [keys, _]) if keys.null_count() > 0 => {
+                Err(Error::unsupported("a map has a null key, which Arrow cannot hold"))
+            }
+            (DataType::Struct(pair), [_, _]) => {
+                let entries = StructArray::try_new(pair.clone(), arrays, None)?;
+                Ok(Arc::new(MapArray::try_new(element, offsets, entries, nulls, false)?))
+            }
+            _ => Ok(Arc::new(ListArray::try_new(element, offsets, arrays.remove(0), nulls)?)),
+        }
+    }
+}
+
+/// Each variant has rows only where the tag names it.
+pub(super) struct Unions {
+    pub stored_tags: Marked<ByteDecoder>,
+    pub variants: UnionFields,
+    pub children: Vec<Reader>,
+    pub tags: Vec<u8>,
+    pub scratch: Vec<u8>,
+}
+
+impl Values for Unions {
+    fn seek(&mut self, group: usize) {
+        self.stored_tags.seek(group, ByteDecoder::seek);
+        self.children.iter_mut().for_each(|child| child.seek(group));
+    }
+
+    fn read(&mut self, rows: Rows) -> Result<()> {
+        self.scratch.clear();
+        self.stored_tags.decoder.read(rows.count, &mut self.scratch)?;
+        rows.gather(&self.scratch, &mut self.tags);
+        let mut variants = vec![(0u32, Vec::new()); self.children.len()];
+        let mut picks = rows.picks.unwrap_or_default().iter().peekable();
+        for (row, &tag) in (0..).zip(&self.scratch) {
+            let variant = variants.get_mut(usize::from(tag));
+            let (count, own) =
+                variant.ok_or_else(|| Error::corrupt(format!("the union has no variant {tag}")))?;
+            own.extend(picks.next_if_eq(&&row).map(|_| *count));
+            *count += 1;
+        }
+        let mut children = self.children.iter_mut().zip(&variants);
+        children.try_for_each(|(child, (count, own))| {
+            child.read(Rows { count: *count as usize, picks: rows.picks.map(|_| &own[..]) })
+        })
+    }
+
+    fn finish(&mut self, len: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+        let tags = spread(&mut self.tags, nulls.as_ref());
+        let variant = |(tag, child): (u8, &mut Reader)| {
+            let tagged = NullBuffer::new(BooleanBuffer::collect_bool(len, |row| tags[row] == tag));
+            child.finish(len, NullBuffer::union(Some(&tagged), nulls.as_ref()).as_ref())
+        };
+        let arrays = (0..).zip(&mut self.children).map(variant).collect::<Result<_>>()?;
+        let tags = tags.into_iter().map(u8::cast_signed).collect();
+        Ok(Arc::new(UnionArray::try_new(self.variants.clone(), tags, None, arrays)?))
+    }
+}
+
+/// The one value of an array, for every row.
+pub(super) struct Repeated(pub ArrayRef);
+
+impl Values for Repeated {
+    fn seek(&mut self, _: usize) {}
+
+    fn read(&mut self, _: Rows) -> Result<()> {
+        Ok(())
+    }
+
+    fn finish(&mut self, len: usize, _: Option<NullBuffer>) -> Result<ArrayRef> {
+        if self.0.logical_null_count() > 0 {
+            return Ok(new_null_array(self.0.data_type(), len));
+        }
+        Ok(take(&self.0, &Int32Array::from_value(0, len), None)?)
+    }
+}
+
+/// Values of a narrower type than the one wanted.
+pub(super) struct Widened {
+    pub stored: Box<dyn Values>,
+    pub data_type: DataType,
+}
+
+impl Values for Widened {
+    fn seek(&mut self, group: usize) {
+        self.stored.seek(group);
+    }
+
+    fn read(&mut self, rows: Rows) -> Result<()> {
+        self.stored.read(rows)
+    }
+
+    fn finish(&mut self, len: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+        let mut array = self.stored.finish(len, nulls)?;
+        let fail_on_overflow = CastOptions { safe: false, ..CastOptions::default() };
+        if array.data_type() == &DataType::Date32 {
+            // Arrow checks the range of the unit only from one timestamp to another.
+            let seconds = DataType::Timestamp(arrow::datatypes::TimeUnit::Second, None);
+            array = cast_with_options(&array, &seconds, &fail_on_overflow)?;
+        }
+        cast_with_options(&array, &self.data_type, &fail_on_overflow).map_err(|error| match self.data_type {
+            DataType::Timestamp(..) => Error::limit("a date is out of range; choose the timestamp unit `us`"),
+            _ => Error::limit(error),
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! Strings and binary values that are stored one after another.
+
+use std::sync::Arc;
+
+use arrow::{
+    array::{ArrayRef, BinaryArray, StringArray},
+    buffer::{NullBuffer, OffsetBuffer},
+};
+
+use super::{Marked, Values, nulls::spread, take_batch};
+use crate::{
+    Error, Result,
+    orc::{
+        compression::Stream,
+        encoding::{IntegerDecoder, Rows},
+    },
+    sizes::to_usize,
+};
+
+/// Shorter values are copied as this many bytes, which takes no branch on their length.
+pub(super) const COPY_BYTES: usize = 32;
+
+/// What the stored bytes are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Content {
+    pub text: bool,
+    /// A `CHAR(n)`, whose trailing spaces are not part of the value.
+    pub padded: bool,
+}
+
+/// The sum of `lengths`, if one Arrow array can hold as much.
+pub(super) fn total_length(lengths: &[i32]) -> Result<usize> {
+    let total = lengths.iter().map(|length| u64::from(length.cast_unsigned())).sum::<u64>();
+    if total > i32::MAX.unsigned_abs().into() {
+        return Err(too_long());
+    }
+    Ok(to_usize(total))
+}
+
+fn too_long() -> Error {
+    Error::limit("a batch would hold more than 2^31 bytes or elements; read fewer rows a batch")
+}
+
+/// Takes the batch's `lengths`, one for each valid row, and gives the offsets of all rows.
+pub(super) fn take_offsets(lengths: &mut Vec<i32>, nulls: Option<&NullBuffer>) -> Result<OffsetBuffer<i32>> {
+    total_length(lengths)?;
+    let mut offsets = spread(lengths, nulls);
+    offsets.reserve_exact(1);
+    offsets.push(0);
+    let mut end = 0;
+    for offset in &mut offsets {
+        end += std::mem::replace(offset, end);
+    }
+    // SAFETY: the offsets start at zero and never fall, as no length is negative or overflows the sum.
+    Ok(unsafe { OffsetBuffer::new_unchecked(offsets.into()) })
+}
+
+/// Takes the batch's `lengths`, which add up to `bytes`. `ascii` says that the bytes are known to be.
+pub(super) fn byte_array(
+    lengths: &mut Vec<i32>,
+    bytes: Vec<u8>,
+    nulls: Option<NullBuffer>,
+    text: bool,
+    ascii: bool,
+) -> Result<ArrayRef> {
+    let array = BinaryArray::try_new(take_offsets(lengths, nulls.as_ref())?, bytes.into(), nulls)?;
+    if !text {
+        return Ok(Arc::new(array));
+    }
+    if ascii || array.value_data().is_ascii() {
+        let (offsets, bytes, nulls) = array.into_parts();
+        // SAFETY: the parts are those of a checked array, and ASCII is UTF-8 wherever it is cut.
+        return Ok(Arc::new(unsafe { StringArray::new_unchecked(offsets, bytes, nulls) }));
+    }
+    let invalid = |_| Error::corrupt("a string is not UTF-8; a schema that says `binary` reads its bytes");
+    Ok(Arc::new(StringArray::try_from_binary(array).map_err(invalid)?))
+}
+
+/// Drops the trailing spaces of the values that `lengths` cuts from the end of `bytes`.
+pub(super) fn trim_padding(lengths: &mut [i32], bytes: &mut Vec<u8>) -> Result<()> {
+    let mut from = bytes.len() - total_length(lengths)?;
+    let mut to = from;
+    for length in lengths {
+        let stored = length.unsigned_abs() as usize;
+        let kept =
+            bytes[from..from + stored].iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1);
+        bytes.copy_within(from..from + kept, to);
+        *length = i32::try_from(kept).unwrap_or(*length);
+        (from, to) = (from + stored, to + kept);
+    }
+    bytes.truncate(to);
+    Ok(())
+}
+
+pub(super) struct DirectStrings {
+    pub data: Marked<Stream>,
+    pub stored_lengths: Marked<IntegerDecoder<i32>>,
+    pub content: Content,
+    pub lengths: Vec<i32>,
+    pub bytes: Vec<u8>,
+    pub scratch: Vec<i32>,
+    pub starts: Vec<usize>,
+}
+
+impl Values for DirectStrings {
+    fn seek(&mut self, group: usize) {
+        self.data.seek(group, |stream, mark| stream.seek(mark.position));
+        self.stored_lengths.seek(group, IntegerDecoder::seek);
+    }
+
+    fn read(&mut self, rows: Rows) -> Result<()> {
+        self.scratch.clear();
+        let all = Rows::all(rows.count);
+        self.stored_lengths.decoder.read(all, &mut self.scratch).map_err(|e| e.at("LENGTH stream"))?;
+        let first = self.lengths.len();
+        rows.gather(&self.scratch, &mut self.lengths);
+        let size = total_length(&self.lengths[first..])?;
+        match rows.picks {
+            None => self.data.decoder.read_pieces(size, 1, |piece| self.bytes.extend_from_slice(piece)),
+            Some(picks) => self.copy_picked(picks),
+        }
+        .map_err(|error| error.at("DATA stream"))
+    }
+
+    fn finish(&mut self, _: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+        if self.content.padded {
+            trim_padding(&mut self.lengths, &mut self.bytes)?;
+        }
+        byte_array(&mut self.lengths, take_batch(&mut self.bytes), nulls, self.content.text, false)
+    }
+}
+
+impl DirectStrings {
+    fn copy_picked(&mut self, picks: &[u32]) -> Result<()> {
+        let (stream, bytes, lengths) = (&mut self.data.decoder, &mut self.bytes, &self.scratch[..]);
+        let size = |length: &i32| length.cast_unsigned() as usize;
+        // Summing each gap is quicker while gaps are long; otherwise sum all once.
+        let dense = picks.len() * 32 > lengths.len();
+        self.starts.clear();
+        if dense {
+            let mut end = 0;
+            self.starts.push(0);
+            self.starts.extend(lengths.iter().map(|length| (end += size(length), end).1));
+        }
+        let between = |from: usize, to: usize| {
+            if dense { self.starts[to] - self.starts[from] } else { lengths[from..to].iter().map(size).sum() }
+        };
+        let mut row = 0;
+        for &pick in picks {
+            stream.skip(between(row, pick as usize));
+            let length = size(&lengths[pick as usize]);
+            if (1..=COPY_BYTES).contains(&length) {
+                let end = bytes.len() + length;
+                bytes.extend_from_slice(&stream.window(length)?[..COPY_BYTES]);
+                bytes.truncate(end);
+                stream.skip(length);
+            } else {
+                stream.read_pieces(length, 1, |piece| bytes.extend_from_slice(piece))?;
+            }
+            row = pick as usize + 1;
+        }
+        stream.skip(between(row, lengths.len()));
+        Ok(())
+    }
+}
