@@ -14,7 +14,7 @@ use arrow::{
 };
 
 use super::workers::lock;
-use crate::{ColumnPath, Result, ScanOptions, Table};
+use crate::{ColumnPath, Error, Result, ScanOptions, Table};
 
 /// The rows of one part of an [`Input`].
 pub type Batches<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + Send + 'a>;
@@ -119,13 +119,17 @@ pub struct TableInput {
 }
 
 impl TableInput {
-    /// Takes the filter and I/O policy of `options`. Its threads and memory are shared among the files
-    /// that are read at once, each getting at least 64 MiB.
+    /// Takes the filter, limit and I/O policy of `options`. Its threads and memory are shared among the
+    /// files that are read at once, each getting at least 64 MiB.
+    ///
+    /// A limit counts the rows of the whole table, which is then one part. A split is a range of one
+    /// file, so reading fails if the table has several.
     pub fn new(table: Table, options: &ScanOptions) -> Self {
-        let at_once = options.threads.min(table.files().len()).max(1);
-        let mut options = options.clone().with_threads(options.threads / at_once);
-        options.memory_bytes = options.memory_bytes.map(|bytes| (bytes / at_once).max(MIN_SCAN_BYTES));
-        Self { table, options }
+        let mut input = Self { table, options: options.clone() };
+        let at_once = options.threads.min(input.parts()).max(1);
+        input.options.threads = options.threads / at_once;
+        input.options.memory_bytes = options.memory_bytes.map(|bytes| (bytes / at_once).max(MIN_SCAN_BYTES));
+        input
     }
 }
 
@@ -135,21 +139,32 @@ impl Input for TableInput {
     }
 
     fn parts(&self) -> usize {
-        self.table.files().len()
+        let files = self.table.files().len();
+        if self.options.limit.is_some() { files.min(1) } else { files }
     }
 
     fn read(&self, part: usize, columns: &[usize]) -> Result<Batches<'_>> {
+        let files = self.table.files();
+        if self.options.split.is_some() && files.len() > 1 {
+            return Err(Error::invalid(format!(
+                "a split is a range of one file, and the table to write has {} files",
+                files.len()
+            )));
+        }
         let schema = self.table.schema();
         let names = columns.iter().map(|column| ColumnPath::new([schema.field(*column).name()]));
-        Ok(Box::new(self.table.files()[part].scan(&self.options.clone().with_columns(names))?))
+        let options = self.options.clone().with_columns(names);
+        let scan =
+            if options.limit.is_some() { self.table.scan(&options) } else { files[part].scan(&options) };
+        Ok(Box::new(scan?))
     }
 
     fn rows(&self) -> Option<u64> {
-        if self.options.filter.is_some() {
-            None
-        } else {
-            self.table.files().iter().map(|file| file.rows().ok()).sum()
+        if self.options.filter.is_some() || self.options.split.is_some() {
+            return None;
         }
+        let rows: u64 = self.table.files().iter().map(|file| file.rows().ok()).sum::<Option<_>>()?;
+        Some(rows.min(self.options.limit.unwrap_or(u64::MAX)))
     }
 }
 

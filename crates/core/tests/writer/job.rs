@@ -8,10 +8,10 @@ use std::{
 };
 
 use orcsieve::{
-    ErrorKind, OrcFile, Result, ScanOptions,
+    ErrorKind, OrcFile, Result, ScanOptions, Table, TableOptions,
     arrow::{array::*, compute::take_record_batch, datatypes::*},
     storage::LocalFile,
-    write::{Batches, Input, Job, Mode, Report, Target},
+    write::{Batches, Input, Job, Mode, Report, TableInput, Target},
 };
 use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
 use tempfile::TempDir;
@@ -220,6 +220,23 @@ fn files_come_near_their_target_size() {
     let noise = (0..100_000i64).map(|n| n.wrapping_mul(n).wrapping_mul(0x2545_f491_4f6c_dd1d));
     let report = run(&Job::target_file_bytes(50_000), &keyed(Int64Array::from_iter_values(noise))).report;
     assert!(report.files.iter().all(|file| (35_000..65_000).contains(&file.size_bytes)), "{report:?}");
+}
+
+#[test]
+fn a_limit_counts_the_whole_table_and_a_split_needs_one_file() {
+    let source = run(&Job::tasks(3).with_sort_columns(["id"]), &skewed(30));
+    let copy = |path: &Path, options: ScanOptions| {
+        let table = Table::open(path.to_str(), &TableOptions::default())?;
+        let folder = TempDir::new().unwrap();
+        let input = TableInput::new(table, &options.with_threads(2));
+        let report = Job::tasks(1).run(&input, Target::open(folder.path())?)?;
+        Result::Ok(Written { folder, report }.all_ids())
+    };
+    let (table, split) = (source.folder.path(), ScanOptions::default().with_split(0..4));
+    assert_eq!(copy(table, ScanOptions::default().with_limit(14)).unwrap(), Vec::from_iter(0..14));
+    let refusal: orcsieve::Error = copy(table, split.clone()).unwrap_err();
+    assert!(refusal.to_string().contains("a split is a range of one file"), "{refusal}");
+    assert_eq!(copy(&table.join(&source.report.files[0].path), split).unwrap(), Vec::from_iter(0..10));
 }
 
 fn write_keys(folder: &Path, keys: &[&str], job: Job) -> Result<Report> {
