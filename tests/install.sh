@@ -33,9 +33,9 @@ main_job 'cargo install --path' from-path/bin/orcsieve
 cargo install --quiet --debug --locked --root from-git --git "file://$work/clone" orcsieve-cli
 main_job 'cargo install --git' from-git/bin/orcsieve
 
-(cd clone && cargo package --quiet --locked --no-verify --package=orcsieve{,-sql,-cloud,-cli})
+(cd clone && cargo package --quiet --locked --no-verify --package=orcsieve{,-sql,-cloud,-inputs,-cli})
 version=$(from-git/bin/orcsieve --version | cut -d ' ' -f 2) patches=()
-for crate in orcsieve orcsieve-{sql,cloud,cli}; do
+for crate in orcsieve orcsieve-{sql,cloud,inputs,cli}; do
   tar --extract --touch --file "$CARGO_TARGET_DIR/package/$crate-$version.crate"
   [ "$crate" = orcsieve-cli ] || patches+=(--config "patch.crates-io.$crate.path='$work/$crate-$version'")
 done

@@ -6,7 +6,6 @@ mod inspect;
 mod output;
 mod plan;
 mod progress;
-mod records;
 mod rows;
 mod scan;
 mod sizes;

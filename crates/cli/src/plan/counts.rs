@@ -7,8 +7,7 @@ use orcsieve::{
     arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray},
     partition::{KeyColumn, KeySpec, Sampler, Summary, Weight},
 };
-
-use crate::records::{Records, malformed};
+use orcsieve_inputs::{Records, malformed};
 
 /// A row that is not blank, without its empty last cells.
 struct Row {

@@ -1,30 +1,27 @@
 //! `orcsieve write`.
 
-mod csv;
 mod files;
-mod json;
 mod overlap;
-mod parquet;
 
 use std::{
-    io::Read,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use clap::{ArgGroup, Args, ValueEnum};
 use orcsieve::{
-    Compression, Error, ErrorKind, Result, ScanOptions, SchemaMatch, TimestampUnit, WriterOptions,
+    Compression, Error, ErrorKind, Result, TimestampUnit, WriterOptions,
     arrow::datatypes::Schema,
     partition::PlanOptions,
     write::{self, Input, Job, Report, TableInput, Target},
 };
+use orcsieve_inputs::{FileInput, Files, Format};
 use orcsieve_sql::SqlFilter;
 
-use self::files::{FileInput, Files, Format, SourceReader};
+use self::files::InputArguments;
 use crate::{
-    input::{ReadArguments, file_system, open_table},
+    input::{ReadArguments, file_system},
     note,
     progress::Progress,
     sizes::{bytes, counted, parse_bytes},
@@ -89,13 +86,8 @@ pub struct Arguments {
     #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
     memory: Option<u64>,
 
-    /// The input's format [default: by the first file's extension, or else its content]
-    #[arg(long, value_name = "FORMAT")]
-    input_format: Option<InputFormat>,
-
-    /// The separator of CSV input [default: the one of , ; tab and | that splits the header most]
-    #[arg(long, value_name = "CHAR", value_parser = parse_delimiter)]
-    delimiter: Option<u8>,
+    #[command(flatten)]
+    input: InputArguments,
 
     #[command(flatten)]
     read: ReadArguments,
@@ -109,22 +101,6 @@ enum Mode {
     Append,
     /// Replace the partitions that get rows, and leave the others
     OverwritePartitions,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-enum InputFormat {
-    Orc,
-    Parquet,
-    Csv,
-    Jsonl,
-}
-
-fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
-    match text.as_bytes() {
-        b"\\t" | b"tab" => Ok(b'\t'),
-        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
-        _ => Err("expected one ASCII character, or tab"),
-    }
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -197,13 +173,14 @@ impl Arguments {
     /// The rows to write, and what tells them from any others.
     fn open(&self, filter: Option<&SqlFilter>) -> Result<(Box<dyn Input>, String)> {
         let given = self.read.schema()?.unwrap_or_else(|| Arc::new(Schema::empty()));
-        // With a schema, a table only lists its files.
-        let unread = ScanOptions::default().with_schema(Arc::clone(&given), SchemaMatch::ByName);
-        let file_system = file_system(&self.paths);
-        let listing = open_table(&self.paths, Arc::clone(&file_system), filter, unread)?;
-        let files = Files { listing, file_system };
-        if files.len() == 0 {
-            if files.listing.folders_pruned() > 0 {
+        let mut options =
+            self.input.options().with_file_system(file_system(&self.paths)).with_schema(Arc::clone(&given));
+        if let Some(filter) = filter.cloned() {
+            options = options.with_partition_filter(move |columns| filter.to_partial_predicate(columns));
+        }
+        let files = Files::list(&self.paths, &options)?;
+        if files.is_empty() {
+            if files.folders_pruned() > 0 {
                 return Ok((Box::new(Vec::new()), String::new()));
             }
             return Err(
@@ -211,59 +188,21 @@ impl Arguments {
             );
         }
         self.refuse_output_within_input(&files)?;
-        let format = self.input_format.map_or_else(|| format_of(&files), Ok)?;
-        if self.delimiter.is_some() && format != InputFormat::Csv {
-            return Err(Error::invalid("--delimiter is only for CSV input"));
-        }
-        let reading = (format, self.delimiter, &self.filter, &given, self.read.timestamp_unit);
+        let format = self.input.format(&files)?;
+        let reading = (&self.input, &self.filter, &given, self.read.timestamp_unit);
         let identity = format!("{:?}", (reading, self.versions(&files, format)));
-        let format: Box<dyn Format> = match format {
-            InputFormat::Parquet => Box::new(parquet::Parquet),
-            InputFormat::Csv => Box::new(csv::Csv { delimiter: self.delimiter }),
-            InputFormat::Jsonl => Box::new(json::JsonLines),
-            InputFormat::Orc => {
-                self.refuse_lossy_schema(&files, &given)?;
-                let opened = self.read.open(&self.paths, filter)?;
-                let options = opened.options.with_memory_bytes(self.memory_bytes() / 4);
-                return Ok((Box::new(TableInput::new(opened.table, &options)), identity));
-            }
-        };
-        Ok((Box::new(FileInput::new(files, format, &given, filter)?), identity))
-    }
-}
-
-fn format_of(files: &Files) -> Result<InputFormat> {
-    let of_name =
-        |file| match Path::new(files.name(file)).extension()?.to_str()?.to_ascii_lowercase().as_str() {
-            "orc" => Some(InputFormat::Orc),
-            "parquet" => Some(InputFormat::Parquet),
-            "csv" | "tsv" => Some(InputFormat::Csv),
-            "jsonl" | "ndjson" | "json" => Some(InputFormat::Jsonl),
-            _ => None,
-        };
-    let mut start = Vec::new();
-    SourceReader { source: files.open(0)?, offset: 0 }.take(4).read_to_end(&mut start)?;
-    let format = match (start.as_slice(), of_name(0)) {
-        (_, Some(format)) => format,
-        (b"PAR1", _) => InputFormat::Parquet,
-        ([b'O', b'R', b'C', ..], _) => InputFormat::Orc,
-        _ => {
-            let cause = "not ORC or Parquet, and not named .csv or .jsonl; unpack it, or give --input-format";
-            return Err(Error::new(ErrorKind::Unsupported, cause).at(files.name(0)));
+        if format == Format::Orc {
+            self.refuse_lossy_schema(&files, &given)?;
+            let opened = self.read.open(&self.paths, filter)?;
+            let options = opened.options.with_memory_bytes(self.memory_bytes() / 4);
+            return Ok((Box::new(TableInput::new(opened.table, &options)), identity));
         }
-    };
-    // Any text would pass for CSV.
-    let fits = |file: &usize| of_name(*file).map_or(format != InputFormat::Csv, |own| own == format);
-    match (0..files.len()).find(|file| !fits(file)) {
-        None => Ok(format),
-        Some(other) => {
-            let cause = format!(
-                "{} and {} are not of one format; choose with a glob",
-                files.name(0),
-                files.name(other)
-            );
-            Err(Error::new(ErrorKind::Unsupported, cause))
+        let mut input = FileInput::open(files, format, &options)?;
+        if let Some(filter) = filter {
+            let predicate = filter.to_predicate(&input.schema())?;
+            input = input.with_filter(predicate);
         }
+        Ok((Box::new(input), identity))
     }
 }
 

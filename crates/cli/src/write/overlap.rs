@@ -3,7 +3,6 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use orcsieve::{
@@ -11,8 +10,10 @@ use orcsieve::{
     arrow::datatypes::{DataType, Schema},
     find_column,
 };
+use orcsieve_inputs::{Files, Format};
 
-use super::{Arguments, InputFormat, Mode, files::Files};
+use super::{Arguments, Mode};
+use crate::input::file_system;
 
 impl Arguments {
     fn names_output_as_input(&self) -> bool {
@@ -37,7 +38,7 @@ impl Arguments {
         if self.names_output_as_input() {
             return Ok(());
         }
-        match files.listing.files().iter().find(|file| real(file.path()).starts_with(&output)) {
+        match files.entries().find(|file| real(file.path()).starts_with(&output)) {
             None => Ok(()),
             Some(file) => Err(Error::invalid(
                 "the input takes in the output folder, whose rows would be written again; \
@@ -49,14 +50,14 @@ impl Arguments {
 
     /// The path, size and time of each input file. Of an input among the output's own files, which a
     /// commit changes, there is only the path that was given.
-    pub(super) fn versions(&self, files: &Files, format: InputFormat) -> Vec<String> {
+    pub(super) fn versions(&self, files: &Files, format: Format) -> Vec<String> {
         let output = real(&self.output);
         let is_hidden = |name: &str| name.starts_with('.') || (name.starts_with('_') && !name.contains('='));
         let is_own = |path: &Path| {
-            let inner = path.strip_prefix(&output).ok().filter(|_| format == InputFormat::Orc);
+            let inner = path.strip_prefix(&output).ok().filter(|_| format == Format::Orc);
             inner.is_some_and(|inner| !inner.iter().any(|name| is_hidden(&name.to_string_lossy())))
         };
-        let entries = files.listing.files().iter().map(|file| (real(file.path()), file.entry()));
+        let entries = files.entries().map(|file| (real(file.path()), file));
         let outside = entries.filter(|(path, _)| !is_own(path));
         let versions =
             outside.map(|(path, entry)| format!("{:?}", (path, entry.size_bytes(), entry.version())));
@@ -67,11 +68,11 @@ impl Arguments {
     pub(super) fn refuse_lossy_schema(&self, files: &Files, given: &Schema) -> Result<()> {
         let output = real(&self.output);
         let replaces_input = matches!(self.mode, Mode::OverwritePartitions)
-            && files.listing.files().iter().any(|file| real(file.path()).starts_with(&output));
+            && files.entries().any(|file| real(file.path()).starts_with(&output));
         if given.fields().is_empty() || !replaces_input {
             return Ok(());
         }
-        let options = TableOptions::default().with_file_system(Arc::clone(&files.file_system));
+        let options = TableOptions::default().with_file_system(file_system(&self.paths));
         let table = Table::open(&self.paths, &options)?;
         let stored = table.schema().fields().len() - table.partition_columns().len();
         for (position, field) in table.schema().fields().iter().enumerate() {

@@ -105,11 +105,12 @@ impl<R: BufRead> Records<R> {
         }
     }
 
-    pub fn delimiter(&self) -> u8 {
+    pub(crate) fn delimiter(&self) -> u8 {
         self.delimiter
     }
 
     /// The next record that has any value.
+    #[expect(clippy::should_implement_trait, reason = "a record borrows from the reader")]
     pub fn next(&mut self) -> Result<Option<Record<'_>>> {
         loop {
             self.skip(b" \t\r\n")?;

@@ -17,8 +17,11 @@ use orcsieve::{
 };
 use serde_json::{Number, Value};
 
-use super::files::{BATCH_BYTES, BATCH_ROWS, Files, Format, text_of};
-use crate::records::malformed;
+use crate::{
+    files::{Files, text_of},
+    format::{BATCH_BYTES, BATCH_ROWS, FormatReader},
+    malformed,
+};
 
 pub struct JsonLines;
 
@@ -171,7 +174,7 @@ fn bad_data(error: ArrowError) -> Error {
     }
 }
 
-impl Format for JsonLines {
+impl FormatReader for JsonLines {
     fn survey(&self, files: &Files, given: &Schema) -> Result<(Vec<Field>, u64)> {
         let mut columns = Keys::default();
         let rows = files.each(|_, source| {

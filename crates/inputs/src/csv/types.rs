@@ -12,7 +12,7 @@ use orcsieve::{
 };
 use regex::RegexSet;
 
-use crate::records::malformed;
+use super::records::malformed;
 
 /// What a value looks like.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,5 +1,6 @@
 //! CSV input: a header line, then rows. All files are read once to settle the columns' types.
 
+pub mod records;
 mod types;
 
 use std::{io::BufRead, sync::Arc};
@@ -15,12 +16,19 @@ use orcsieve::{
     write::Batches,
 };
 
-use self::types::{Evidence, is_null_word, is_value};
-use super::files::{BATCH_BYTES, BATCH_ROWS, Files, Format, text_of};
-use crate::records::{Record, Records, malformed};
+use self::{
+    records::{Record, Records, malformed},
+    types::{Evidence, is_null_word, is_value},
+};
+use crate::{
+    files::{Files, text_of},
+    format::{BATCH_BYTES, BATCH_ROWS, FormatReader},
+};
 
 pub struct Csv {
     pub delimiter: Option<u8>,
+    /// Whether to refuse a header that looks like values, and a last row that looks like a total.
+    pub check_layout: bool,
 }
 
 /// A file whose header has been read.
@@ -145,11 +153,11 @@ fn survey(
     }
 }
 
-impl Format for Csv {
+impl FormatReader for Csv {
     fn survey(&self, files: &Files, given: &Schema) -> Result<(Vec<Field>, u64)> {
         let mut columns = Vec::new();
-        let rows = files
-            .each(|file, source| survey(self.open(source)?, file, &mut columns, given.fields().is_empty()))?;
+        let rows =
+            files.each(|file, source| survey(self.open(source)?, file, &mut columns, self.check_layout))?;
         let names: Vec<_> = (0..files.len()).map(|file| files.name(file)).collect();
         let field = |(name, evidence): &(String, Evidence)| match given
             .fields()

@@ -22,7 +22,11 @@ use parquet::{
     },
 };
 
-use super::files::{BATCH_BYTES, BATCH_ROWS, Files, Format, SourceReader, map_leaves};
+use crate::{
+    files::{Files, SourceReader},
+    format::{BATCH_BYTES, BATCH_ROWS, FormatReader},
+    input::map_leaves,
+};
 
 pub struct Parquet;
 
@@ -81,7 +85,7 @@ fn row_bytes(group: &RowGroupMetaData) -> i64 {
     decoded.fold(0, i64::saturating_add).max(group.total_byte_size()) / group.num_rows().max(1)
 }
 
-impl Format for Parquet {
+impl FormatReader for Parquet {
     fn survey(&self, files: &Files, given: &Schema) -> Result<(Vec<Field>, u64)> {
         let mut fields: Vec<Field> = Vec::new();
         let rows = files.each(|_, source| {

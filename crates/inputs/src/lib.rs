@@ -1,0 +1,32 @@
+//! CSV, JSON lines and Parquet files as Arrow batches, and as the input of a write job.
+//!
+//! ```
+//! use orcsieve::write::{Job, Target};
+//! use orcsieve_inputs::{FileInput, Files, Format, InputOptions};
+//! # let scratch = tempfile::tempdir()?;
+//! # let (path, folder) = (scratch.path().join("flows.csv"), scratch.path().join("flows"));
+//! # std::fs::write(&path, "ip,port\n10.0.0.1,443\n")?;
+//! # let path = path.display().to_string();
+//!
+//! let files = Files::list([path], &InputOptions::default())?;
+//! let format = Format::detect(&files)?;
+//! let input = FileInput::open(files, format, &InputOptions::default())?;
+//! let report = Job::tasks(1).run(&input, Target::open(folder)?)?;
+//! assert_eq!(report.rows(), 1);
+//! # Ok::<(), orcsieve::Error>(())
+//! ```
+
+mod csv;
+mod files;
+mod format;
+mod input;
+mod json;
+mod options;
+mod parquet;
+
+#[doc(hidden)]
+pub use csv::records::{Records, malformed};
+pub use files::Files;
+pub use format::Format;
+pub use input::FileInput;
+pub use options::InputOptions;
