@@ -31,10 +31,23 @@ pub enum ErrorKind {
 #[derive(Debug)]
 pub struct Error(Box<Details>);
 
+/// Where in a table an error arose, as far as that is known. The message says the same.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Place {
+    /// The file's path or URL.
+    pub file: Option<String>,
+    /// The number of the stripe in its file, from 0.
+    pub stripe: Option<usize>,
+    /// The column's name; `a.b` for a nested one.
+    pub column: Option<String>,
+}
+
 #[derive(Debug)]
 struct Details {
     kind: ErrorKind,
     message: String,
+    place: Place,
     source: Option<io::Error>,
 }
 
@@ -42,7 +55,7 @@ impl Error {
     /// An error of the given kind.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self(Box::new(Details { kind, message: message.to_string(), source: None }))
+        Self(Box::new(Details { kind, message: message.to_string(), place: Place::default(), source: None }))
     }
 
     /// An [`ErrorKind::InvalidArgument`] error.
@@ -77,7 +90,33 @@ impl Error {
         self.0.kind
     }
 
-    /// The same error with `place` (a file, a stripe, a column) in front of its message.
+    /// The file, stripe and column in which it arose.
+    pub fn place(&self) -> &Place {
+        &self.0.place
+    }
+
+    /// The same error with `path` as the file of its [place](Self::place). The message names the file once.
+    #[must_use]
+    pub fn in_file(mut self, path: &str) -> Self {
+        self.0.place.file = Some(path.to_owned());
+        if self.0.message.starts_with(&format!("{path}: ")) { self } else { self.at(path) }
+    }
+
+    pub(crate) fn in_stripe(mut self, number: usize) -> Self {
+        self.0.place.stripe = Some(number);
+        self.at(format_args!("stripe {number}"))
+    }
+
+    /// A column that the error names already lies inside this one.
+    pub(crate) fn in_column(mut self, name: &str) -> Self {
+        self.0.place.column = Some(match &self.0.place.column {
+            Some(inner) => format!("{name}.{inner}"),
+            None => name.to_owned(),
+        });
+        self.at(format_args!("column `{name}`"))
+    }
+
+    /// The same error with `place`, such as a flag or a step of the work, in front of its message.
     #[must_use]
     pub fn at(mut self, place: impl fmt::Display) -> Self {
         self.0.message = format!("{place}: {}", self.0.message);
@@ -104,7 +143,9 @@ impl std::error::Error for Error {
 
 impl From<io::Error> for Error {
     fn from(source: io::Error) -> Self {
-        Self(Box::new(Details { kind: ErrorKind::Io, message: source.to_string(), source: Some(source) }))
+        let mut error = Self::new(ErrorKind::Io, &source);
+        error.0.source = Some(source);
+        error
     }
 }
 
@@ -112,7 +153,7 @@ impl From<ArrowError> for Error {
     fn from(error: ArrowError) -> Self {
         match error {
             ArrowError::IoError(_, source) => source.into(),
-            ArrowError::ExternalError(source) => source.downcast().map_or_else(Self::invalid, |own| *own),
+            ArrowError::ExternalError(source) => source.downcast().map_or_else(Self::invalid, |ours| *ours),
             ArrowError::OffsetOverflowError(_) => Self::limit(error),
             _ => Self::invalid(error),
         }

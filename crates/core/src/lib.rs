@@ -4,6 +4,7 @@
 //! | --- | --- |
 //! | Read one file | [`OrcFile`], with [`ScanOptions`] and a [`Predicate`] |
 //! | Read a folder of files, with Hive partitions | [`Table`] |
+//! | Plan files in one process and read them in another | [`FileTask`], [`Scan::new`] |
 //! | Filter with your own code | [`Predicate::opaque`], or [`Scan::step`] on your own thread |
 //! | Read from your own storage | [`storage::Source`], [`storage::FileSystem`] |
 //! | Balance an engine's shuffle | [`partition`] |
@@ -33,7 +34,7 @@ mod table;
 pub mod write;
 
 pub use arrow;
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, Place, Result};
 pub use names::find_column;
 pub use orc::{
     describe::{ColumnDescription, FileDescription, StripeDescription},
@@ -42,6 +43,6 @@ pub use orc::{
 };
 pub use partition::of_table::SummaryOptions;
 pub use predicate::{ColumnPath, Comparison, Matcher, Predicate, Value};
-pub use scan::{Scan, ScanMetrics, ScanMonitor, ScanOptions, Step};
+pub use scan::{FileTask, Position, Scan, ScanMetrics, ScanMonitor, ScanOptions, Step};
 pub use schema::{SchemaMatch, TimestampUnit, parse_schema};
 pub use table::{Table, TableFile, TableOptions};

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use crate::{
-    Error, Result, ScanOptions, SchemaMatch, parse_schema,
+    Error, Result, ScanOptions, parse_schema,
     partition::{PlanOptions, Sampler, Weight},
     storage::IoPolicy,
 };
@@ -22,10 +22,9 @@ const SCAN: &[Setting<ScanOptions>] = &[
     ("time_zone", |options, value| Ok(options.with_time_zone(value))),
     ("memory_bytes", |options, value| Ok(options.with_memory_bytes(whole(value)?))),
     ("schema", |options, value| Ok(ScanOptions { schema: Some(parse_schema(value)?), ..options })),
-    ("schema_match", |options, value| {
-        let choices = [("name", SchemaMatch::ByName), ("position", SchemaMatch::ByPosition)];
-        Ok(ScanOptions { schema_match: one_of(value, choices)?, ..options })
-    }),
+    ("schema_match", |options, value| Ok(ScanOptions { schema_match: value.parse()?, ..options })),
+    ("file_column", |options, value| Ok(options.with_file_column(value))),
+    ("position_column", |options, value| Ok(options.with_position_column(value))),
     ("split_start", |options, value| {
         let end = options.split.as_ref().map_or(u64::MAX, |split| split.end);
         Ok(options.with_split(whole(value)?..end))
@@ -71,6 +70,7 @@ impl ScanOptions {
     /// | `time_zone` | a zone's name |
     /// | `schema` | text for [`parse_schema`] |
     /// | `schema_match` | `name` or `position` |
+    /// | `file_column`, `position_column` | the name of a column to add |
     /// | `split_start`, `split_end` | a byte offset; by default the file's start and end |
     /// | `io_policy` | `local` or `remote` |
     /// | `max_gap_bytes`, `max_waste_ratio` | a number, which replaces that of the [`IoPolicy`] in force |
@@ -147,7 +147,7 @@ mod tests {
     use arrow::array::{RecordBatch, StringArray};
 
     use super::*;
-    use crate::{TimestampUnit, partition::KeySpec};
+    use crate::{SchemaMatch, TimestampUnit, partition::KeySpec};
 
     fn scan<'a>(settings: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<ScanOptions> {
         settings

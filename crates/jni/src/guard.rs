@@ -61,10 +61,8 @@ pub fn guard<'local, T: Default>(
             Ok(result) => value = result,
             Err(Fault(error)) => {
                 if !env.exception_check() && io_kind(&error) != Some(io::ErrorKind::OutOfMemory) {
-                    let mut message = Writer::default();
-                    message.text(kind_name(&error)).text(&error.to_string());
                     // It gives an error whether it has thrown or has had no room to.
-                    let _ = host::throw(env, class, &message);
+                    let _ = host::throw(env, class, &describe(&error));
                 }
                 host::throw_out_of_memory_unless_pending(env);
             }
@@ -72,6 +70,18 @@ pub fn guard<'local, T: Default>(
         Ok::<_, Fault>(())
     });
     value
+}
+
+/// The message for `Native.failure`. Each part of the place is a list of none or one.
+fn describe(error: &Error) -> Writer {
+    let (place, mut message) = (error.place(), Writer::default());
+    message
+        .text(kind_name(error))
+        .text(&error.to_string())
+        .list(place.file.as_slice(), |to, file| to.text(file))
+        .list(place.stripe.as_slice(), |to, stripe| to.number(*stripe as u64))
+        .list(place.column.as_slice(), |to, column| to.text(column));
+    message
 }
 
 fn io_kind(error: &Error) -> Option<io::ErrorKind> {

@@ -113,6 +113,11 @@ natives! {
         Writer::default().list(&metrics, |to, (name, value)| to.text(name).number(*value)).to_java(env)
     }
 
+    fn scanReached(env, _, scan: Handle) -> JByteArray<'local> {
+        let reached = exclusive(&scan.get::<Scan>()?.state, "scan")?.scan.reached();
+        Writer::default().number(reached.task as u64).number(reached.row).to_java(env)
+    }
+
     fn scanCancel(_, _, scan: Handle) -> () {
         scan.get::<Scan>().map(|scan| scan.monitor.cancel())
     }

@@ -113,8 +113,7 @@ impl OrcFile {
         let (mut columns, mut stripes): (Vec<_>, _) = (top.iter().map(column).collect(), Vec::new());
         for (number, extent) in tail.stripes.iter().enumerate() {
             let stripe = Stripe::read(tail.clone(), number, storage.clone(), pool.clone());
-            let stripe =
-                stripe.map_err(|error| error.at(format_args!("{}: stripe {number}", self.name())))?;
+            let stripe = stripe.map_err(|error| error.in_stripe(number).in_file(self.name()))?;
             for (column, ids) in columns.iter_mut().zip(top.iter().map(|(_, id)| subtree(tail, *id))) {
                 let bytes = |kind| ids.clone().map(|id| length(&stripe.stream(id, kind))).sum::<u64>();
                 column.index_bytes += bytes(StreamKind::RowIndex);

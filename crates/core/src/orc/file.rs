@@ -9,11 +9,10 @@ use std::{
 use arrow::datatypes::SchemaRef;
 
 use crate::{
-    Error, Result, Scan, ScanOptions,
+    Error, FileTask, Result, Scan, ScanOptions,
     orc::{compression::Pool, format::Tail},
-    scan::ScanFile,
     schema::file_schema,
-    storage::{LocalFile, Meter, Source, Storage},
+    storage::{Entry, LocalFile, Meter, Source, Storage},
 };
 
 /// The columns of Hive's transactional files, whose rows other files may delete.
@@ -55,7 +54,7 @@ impl OrcFile {
     pub fn open(source: Arc<dyn Source>) -> Result<Self> {
         let storage = Storage { policy: source.io_policy(), source, meter: Meter::new(None) };
         let tail = Tail::read(&storage, &Pool::new(storage.meter.clone()))
-            .map_err(|e| e.at(storage.source.name()))?;
+            .map_err(|e| e.in_file(storage.source.name()))?;
         let own_schema = Arc::new(file_schema(&tail));
         Ok(Self { source: storage.source, tail: Arc::new(tail), own_schema, tail_reads: storage.meter })
     }
@@ -115,10 +114,9 @@ impl OrcFile {
     /// Starts a scan, which reads nothing until it is asked for rows. Unknown names and ill-typed
     /// filters fail here. The files of Hive ACID tables, and encrypted columns, fail at the first step.
     pub fn scan(&self, options: &ScanOptions) -> Result<Scan> {
-        let file = self.clone();
-        let only =
-            ScanFile { size_bytes: self.size_bytes(), open: Box::new(|| Ok(file)), constants: Vec::new() };
-        Scan::over(self.schema(options)?, vec![only], options)
+        let task = FileTask::new(Entry::file(self.name(), self.size_bytes()));
+        let (task, file) = (task.with_schema_match(options.schema_match), self.clone());
+        Scan::over(self.schema(options)?, vec![task], Box::new(move |_, _| Ok(file.clone())), options)
     }
 }
 

@@ -8,7 +8,11 @@ use arrow::{
     compute::{FilterBuilder, concat},
 };
 
-use super::{file::FileScan, query::Projection};
+use super::{
+    file_scan::{FileScan, StripeJob},
+    position::Survivors,
+    query::Projection,
+};
 use crate::{
     Error, Result,
     orc::{
@@ -45,19 +49,27 @@ impl FileScan {
 }
 
 impl Block {
-    pub fn of_groups(file: &FileScan, stripe: &Stripe, groups: &[usize]) -> Result<Vec<Self>> {
-        let (mut blocks, most) = (Vec::new(), file.piece_rows().max(stripe.rows / MAX_BLOCKS));
-        for rows in groups.iter().map(|&group| stripe.rows_of_group(group)) {
-            let size = rows.len().div_ceil(rows.len().div_ceil(most));
-            for start in rows.clone().step_by(size) {
-                let memory = stripe.storage.meter.reserve(0)?;
-                blocks.push(Self {
-                    rows: start..rows.end.min(start + size),
+    /// The rows of `groups` that the file's task asks for.
+    pub fn of_groups(job: &StripeJob, stripe: &Stripe, groups: &[usize]) -> Result<Vec<Self>> {
+        let most_rows = job.file.piece_rows().max(stripe.rows / MAX_BLOCKS);
+        let mut blocks = Vec::new();
+        for &group in groups {
+            let rows = stripe.rows_of_group(group);
+            let block_rows = rows.len().div_ceil(rows.len().div_ceil(most_rows));
+            for start in rows.clone().step_by(block_rows) {
+                let mut block = Self {
+                    rows: start..rows.end.min(start + block_rows),
                     picks: None,
                     kept: BTreeMap::new(),
                     kept_bytes: 0,
-                    memory,
-                });
+                    memory: stripe.storage.meter.reserve(0)?,
+                };
+                if let Some(mask) = job.file.selection.mask(&job.in_file(&block.rows)) {
+                    block.narrow(mask)?;
+                }
+                if block.alive() > 0 {
+                    blocks.push(block);
+                }
             }
         }
         Ok(blocks)
@@ -71,7 +83,7 @@ impl Block {
         self.kept.get(&slot)
     }
 
-    /// The next [`Block::narrow`] books the memory.
+    /// The memory is counted by the next [`Block::book_memory`], which narrowing calls too.
     pub fn keep(&mut self, slot: usize, values: ArrayRef) {
         self.kept_bytes += size_bytes(&values);
         self.kept.insert(slot, values);
@@ -85,7 +97,7 @@ impl Block {
     pub fn narrow(&mut self, mask: BooleanBuffer) -> Result<()> {
         let left = mask.count_set_bits();
         if left == 0 {
-            (self.picks, self.kept, self.kept_bytes) = (Some(Vec::new()), BTreeMap::new(), 0);
+            self.take_survivors()?;
         } else if left < mask.len() {
             let mut picks = Vec::with_capacity(left);
             match &self.picks {
@@ -101,6 +113,20 @@ impl Block {
                 self.kept_bytes = self.kept.values().map(size_bytes).sum();
             }
         }
+        self.book_memory()
+    }
+
+    /// Empties the block and frees its memory. Gives the rows that were alive.
+    pub fn take_survivors(&mut self) -> Result<Survivors> {
+        let picks = self.picks.replace(Vec::new());
+        self.kept.clear();
+        self.kept_bytes = 0;
+        self.book_memory()?;
+        Ok(Survivors { rows: self.rows.clone(), picks })
+    }
+
+    /// Counts what the block holds against the scan's memory cap.
+    pub fn book_memory(&mut self) -> Result<()> {
         let picks_bytes = self.picks.as_ref().map_or(0, |picks| size_of_val(&picks[..]));
         self.memory.resize(picks_bytes + self.kept_bytes)
     }
@@ -114,6 +140,10 @@ fn size_bytes(array: &ArrayRef) -> usize {
     }
 }
 
+pub(super) fn alive(blocks: &[Block]) -> usize {
+    blocks.iter().map(Block::alive).sum()
+}
+
 /// What reading `blocks` needs of their stripe.
 pub(super) fn wanted(stripe: &Stripe, blocks: &[Block]) -> Wanted {
     let mut groups: Vec<Range<usize>> = Vec::new();
@@ -123,14 +153,19 @@ pub(super) fn wanted(stripe: &Stripe, blocks: &[Block]) -> Wanted {
             _ => groups.push(group..group + 1),
         }
     }
-    Wanted { groups, rows: blocks.iter().map(Block::alive).sum() }
+    Wanted { groups, rows: alive(blocks) }
 }
 
 /// How many of the first `blocks` fit in `rows` rows; at least one, if there is one.
 pub(super) fn fitting(blocks: &[Block], rows: usize) -> usize {
     let mut total = 0;
-    let fits = |block: &&Block| (total += block.alive(), total <= rows).1;
-    blocks.iter().take_while(fits).count().max(1).min(blocks.len())
+    for (count, block) in blocks.iter().enumerate() {
+        total += block.alive();
+        if total > rows {
+            return count.max(1);
+        }
+    }
+    blocks.len()
 }
 
 /// The values of a slot that the filter has read, in all of `blocks`.
@@ -143,7 +178,7 @@ pub(super) fn kept_values(blocks: &[Block], slot: usize) -> Result<ArrayRef> {
     Ok(concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
 }
 
-pub(super) fn batch(projection: &Projection, arrays: Vec<ArrayRef>, blocks: &[Block]) -> Result<RecordBatch> {
-    let options = RecordBatchOptions::new().with_row_count(Some(blocks.iter().map(Block::alive).sum()));
+pub(super) fn batch(projection: &Projection, arrays: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
     Ok(RecordBatch::try_new_with_options(projection.schema.clone(), arrays, &options)?)
 }

@@ -1,6 +1,6 @@
 //! Gets the streams of some slots ready for the rows that are alive.
 
-use super::file::FileScan;
+use super::file_scan::FileScan;
 use crate::{
     Result,
     orc::format::{ColumnStreams, Stripe, Wanted},
@@ -16,13 +16,12 @@ pub(super) fn streams(
     has_dictionary: impl Fn(usize) -> bool + Sync,
 ) -> Result<Vec<ColumnStreams>> {
     let columns: Vec<_> = slots.iter().map(|&slot| (slot, file.shapes[slot].columns())).collect();
-    let seeking = columns.iter().filter(|(_, own)| ColumnStreams::index_pays(stripe, own, wanted));
-    stripe.fetch_row_indexes(seeking.flat_map(|(_, own)| own).copied())?;
-    let plan = |(slot, own): (usize, Vec<usize>)| {
-        let streams = ColumnStreams::plan(stripe, &own, wanted);
-        let streams =
-            streams.map_err(|error| error.at(format_args!("column `{}`", file.shapes[slot].field.name())))?;
-        Ok(if has_dictionary(slot) { streams } else { streams.with_dictionaries(stripe, &own, wanted.rows) })
+    let seeking = columns.iter().filter(|(_, ids)| ColumnStreams::index_pays(stripe, ids, wanted));
+    stripe.fetch_row_indexes(seeking.flat_map(|(_, ids)| ids).copied())?;
+    let plan = |(slot, ids): (usize, Vec<usize>)| {
+        let streams = ColumnStreams::plan(stripe, &ids, wanted);
+        let streams = streams.map_err(|error| error.in_column(file.shapes[slot].field.name()))?;
+        Ok(if has_dictionary(slot) { streams } else { streams.with_dictionaries(stripe, &ids, wanted.rows) })
     };
     // Parsing a few indexes takes less than waking a thread.
     let mut all = if slots.len() < 8 {

@@ -1,17 +1,18 @@
 //! Builds the wanted columns for the rows that matched, a window of batches at a time.
 
-use std::{cmp::Reverse, collections::HashMap, ops::Range};
+use std::{cmp::Reverse, collections::HashMap};
 
 use arrow::{
-    array::{ArrayRef, BooleanArray, RecordBatch},
+    array::{ArrayRef, BooleanArray},
     buffer::BooleanBuffer,
     compute::{FilterBuilder, FilterPredicate},
 };
 
 use super::{
-    block::{Block, batch, fitting, kept_values, wanted},
+    block::{Block, alive, batch, fitting, kept_values, wanted},
     fetch,
-    file::FileScan,
+    file_scan::{FileScan, StripeJob},
+    position::{Rows, Sources, file_column},
 };
 use crate::{
     Result,
@@ -30,10 +31,11 @@ pub(super) struct Materialise {
     blocks: Vec<Block>,
     next_block: usize,
     /// One for each distinct slot of the output, largest first; empty before the first window.
-    columns: Vec<(usize, Column)>,
+    columns: Vec<(usize, Progress)>,
 }
 
-enum Column {
+/// How far the building of one column is.
+enum Progress {
     /// The filter has read it.
     Kept,
     Planned(ColumnStreams),
@@ -60,7 +62,7 @@ impl Materialise {
     /// Roughly the memory that the rest of the work will take.
     pub fn remaining_bytes(&self, file: &FileScan, stripe: &Stripe) -> usize {
         let blocks = &self.blocks[self.next_block..];
-        let built = blocks.iter().map(Block::alive).sum::<usize>().saturating_mul(file.row_bytes);
+        let built = alive(blocks).saturating_mul(file.row_bytes);
         if stripe.storage.policy.on_demand {
             return built;
         }
@@ -80,54 +82,86 @@ impl Materialise {
         let (kept, new): (Vec<_>, Vec<_>) =
             slots.into_iter().partition(|&slot| self.blocks[0].values(slot).is_some());
         let streams = fetch::streams(file, stripe, &new, &wanted(stripe, &self.blocks), |_| false)?;
-        let planned = new.into_iter().zip(streams.into_iter().map(Column::Planned));
-        self.columns = planned.chain(kept.into_iter().map(|slot| (slot, Column::Kept))).collect();
+        let planned = new.into_iter().zip(streams.into_iter().map(Progress::Planned));
+        self.columns = planned.chain(kept.into_iter().map(|slot| (slot, Progress::Kept))).collect();
         Ok(())
     }
 
-    pub fn next_window(&mut self, file: &FileScan, stripe: &Stripe) -> Result<Vec<RecordBatch>> {
+    pub fn next_window(&mut self, job: &StripeJob, stripe: &Stripe) -> Result<Vec<Rows>> {
+        let file = &*job.file;
         if self.next_block == 0 {
             self.plan(file, stripe)?;
         }
+        let piece_lengths = self.next_pieces(file);
+        let built = self.build(file, stripe, &piece_lengths)?;
+
+        let (options, output) = (&file.query.options, &file.query.output);
+        let columns: Vec<_> = output.slots.iter().map(|slot| &built[slot]).collect();
+        let mut batches = Vec::new();
+        for (piece, length) in piece_lengths.into_iter().enumerate() {
+            let blocks = &mut self.blocks[self.next_block..][..length];
+            self.next_block += length;
+            let rows = alive(blocks);
+            let blocks = blocks.iter_mut().map(Block::take_survivors).collect::<Result<_>>()?;
+            let sources = Sources { stripe_start: job.start, blocks };
+            let mut arrays: Vec<_> = columns.iter().map(|pieces| pieces[piece].clone()).collect();
+            if options.file_column.is_some() {
+                arrays.push(file_column(file.path(), rows));
+            }
+            if options.position_column.is_some() {
+                arrays.push(sources.row_numbers());
+            }
+            batches.push(Rows::new(batch(output, arrays, rows)?, sources));
+        }
+        Ok(batches)
+    }
+
+    /// How many blocks each batch of the next window has.
+    fn next_pieces(&self, file: &FileScan) -> Vec<usize> {
         let rest = &self.blocks[self.next_block..];
         let mut window = &rest[..fitting(rest, file.query.window_bytes() / file.row_bytes)];
-        let done: Range<usize> = self.next_block..self.next_block + window.len();
-        let (is_last, mut pieces) = (window.len() == rest.len(), Vec::new());
+        let mut lengths = Vec::new();
         while !window.is_empty() {
-            let (blocks, later) = window.split_at(fitting(window, file.piece_rows()));
-            pieces.push(Piece::new(blocks));
-            window = later;
+            let length = fitting(window, file.piece_rows());
+            lengths.push(length);
+            window = &window[length..];
         }
+        lengths
+    }
 
-        let build = |(slot, column): &mut (usize, Column)| {
-            if let Column::Planned(streams) = column {
-                *column = Column::Open(Box::new(Cursor::new(
+    /// By slot, an array for each of the next pieces.
+    fn build(
+        &mut self,
+        file: &FileScan,
+        stripe: &Stripe,
+        piece_lengths: &[usize],
+    ) -> Result<HashMap<usize, Vec<ArrayRef>>> {
+        let (mut rest, mut pieces) = (&self.blocks[self.next_block..], Vec::new());
+        for &length in piece_lengths {
+            pieces.push(Piece::new(&rest[..length]));
+            rest = &rest[length..];
+        }
+        let is_last = rest.is_empty();
+
+        let build = |(slot, column): &mut (usize, Progress)| {
+            if let Progress::Planned(streams) = column {
+                *column = Progress::Open(Box::new(Cursor::new(
                     stripe,
                     CursorSource { shape: &file.shapes[*slot], streams, entries: None },
                 )?));
             }
             let array = |piece: &Piece| match column {
-                Column::Open(cursor) => piece.read(cursor),
+                Progress::Open(cursor) => piece.read(cursor),
                 _ => kept_values(piece.blocks, *slot),
             };
             let arrays = pieces.iter().map(array).collect::<Result<Vec<_>>>()?;
             if is_last {
                 // Its buffers go to the next column while they are still in cache.
-                *column = Column::Done;
+                *column = Progress::Done;
             }
             Ok((*slot, arrays))
         };
-        let built: HashMap<_, _> =
-            file.query.each(self.columns.iter_mut().collect(), build)?.into_iter().collect();
-        let output = &file.query.output;
-        let columns: Vec<_> = output.slots.iter().map(|slot| &built[slot]).collect();
-        let assemble = |(at, piece): (usize, &Piece)| {
-            batch(output, columns.iter().map(|own| own[at].clone()).collect(), piece.blocks)
-        };
-        let batches = pieces.iter().enumerate().map(assemble).collect();
-        self.next_block = done.end;
-        self.blocks[done].iter_mut().try_for_each(|block| block.narrow(BooleanBuffer::new_unset(0)))?;
-        batches
+        Ok(file.query.each(self.columns.iter_mut().collect(), build)?.into_iter().collect())
     }
 }
 

@@ -2,28 +2,35 @@
 
 mod block;
 mod fetch;
-mod file;
+mod file_scan;
+mod mapping;
 mod materialise;
 mod metrics;
 mod options;
+mod position;
 mod probe;
 mod prune;
 mod query;
 mod schedule;
 mod task;
+mod work;
 
 use std::sync::Arc;
 
 use arrow::{
     array::{BooleanArray, RecordBatch},
-    datatypes::SchemaRef,
+    datatypes::{Schema, SchemaRef},
 };
-pub(crate) use file::ScanFile;
 pub use metrics::{ScanMetrics, ScanMonitor};
 pub use options::ScanOptions;
+pub use position::Position;
+pub use task::FileTask;
 
-use self::{query::Query, schedule::Schedule, task::Task};
-use crate::{Error, ErrorKind, Result, predicate::true_rows, sizes::to_usize};
+use self::{position::Rows, query::Query, schedule::Schedule, work::Output};
+use crate::{Error, ErrorKind, OrcFile, Result, predicate::true_rows, sizes::to_usize, storage::FileSystem};
+
+/// Opens the file of a task, given with its number.
+pub(crate) type Open = Box<dyn Fn(usize, &FileTask) -> Result<OrcFile> + Send + Sync>;
 
 /// What a scan has for its caller next.
 #[derive(Debug)]
@@ -37,7 +44,7 @@ pub enum Step {
     Done,
 }
 
-/// A running scan. Rows come in file order.
+/// A running scan. Rows come in the order of its tasks, and in each as the file has them.
 ///
 /// Iterate over it for the batches, or, with
 /// [mask columns](ScanOptions::with_mask_columns), call [`Scan::step`]. Dropping it stops its work.
@@ -45,7 +52,8 @@ pub struct Scan {
     query: Arc<Query>,
     state: State,
     /// Rows that did not fit in the last batch.
-    rest: Option<RecordBatch>,
+    rest: Option<Rows>,
+    reached: Position,
     /// The rows of the probe that awaits its mask.
     probe_rows: Option<usize>,
 }
@@ -57,19 +65,35 @@ enum State {
 }
 
 impl Scan {
-    pub(crate) fn over(schema: SchemaRef, files: Vec<ScanFile>, options: &ScanOptions) -> Result<Self> {
-        let query = Arc::new(Query::new(schema, options)?);
-        let count = files.len();
-        query.counters.files_total.add(count);
-        query.counters.bytes_total.add(files.iter().map(|file| file.bytes_in(options)).sum::<u64>());
-        let tasks =
-            files.into_iter().enumerate().map(|(at, file)| Task::File { file, is_last: at + 1 == count });
-        Ok(Self {
-            state: State::Running(Schedule::new(query.clone(), tasks)),
-            query,
-            rest: None,
-            probe_rows: None,
-        })
+    /// Starts a scan of `tasks`, whose files it opens as it gets near them. Filters and columns are bound to
+    /// `schema`, which the result's columns follow too. Unknown names and ill-typed filters fail here.
+    ///
+    /// A column that a file lacks is null, a narrower one is widened, and any other difference of type is an
+    /// error. [`FileTask`] has an example.
+    pub fn new(
+        file_system: Arc<dyn FileSystem>,
+        schema: &Schema,
+        tasks: Vec<FileTask>,
+        options: &ScanOptions,
+    ) -> Result<Self> {
+        let open = move |_, task: &FileTask| OrcFile::open(file_system.open(task.file())?);
+        Self::over(Arc::new(schema.clone()), tasks, Box::new(open), options)
+    }
+
+    pub(crate) fn over(
+        schema: SchemaRef,
+        mut tasks: Vec<FileTask>,
+        open: Open,
+        options: &ScanOptions,
+    ) -> Result<Self> {
+        if let Some(split) = &options.split {
+            tasks = tasks.into_iter().map(|task| task.within(split)).collect();
+        }
+        let query = Arc::new(Query::new(schema, tasks, open, options)?);
+        query.counters.files_total.add(query.tasks.len());
+        query.counters.bytes_total.add(query.tasks.iter().map(FileTask::size_bytes).sum::<u64>());
+        let state = State::Running(Schedule::new(query.clone()));
+        Ok(Self { state, query, rest: None, reached: Position::default(), probe_rows: None })
     }
 
     /// Adds to the figures what was read for this scan before it began.
@@ -95,6 +119,13 @@ impl Scan {
     /// A handle for the scan's figures, and to cancel it.
     pub fn monitor(&self) -> ScanMonitor {
         self.query.monitor()
+    }
+
+    /// Where to resume, after an error too: every row before this position has been returned or ruled out, and
+    /// no later one has been returned. The rest of the result is a scan of the tasks from `task` on, the first
+    /// of them [from `row`](FileTask::with_first_row), or from its own first row if that is later.
+    pub fn reached(&self) -> Position {
+        self.reached
     }
 
     /// Works until there is a probe or a batch. A scan that has failed keeps failing.
@@ -150,15 +181,21 @@ impl Scan {
             _ => return Ok(Step::Done),
         };
         self.query.meter.check_cancelled()?;
-        let mut batch =
-            match self.rest.take().map_or_else(|| schedule.next(), |rest| Ok(Step::Batch(rest)))? {
-                Step::Batch(batch) => batch,
-                other => return Ok(other),
-            };
-        if batch.num_rows() > allowed {
-            self.rest = Some(batch.slice(allowed, batch.num_rows() - allowed));
-            batch = batch.slice(0, allowed);
-        }
+        let mut rows = match self.rest.take() {
+            Some(rest) => rest,
+            None => match schedule.next() {
+                Ok(Some(Output::Rows(rows))) => rows,
+                Ok(Some(Output::Probe(probe))) => return Ok(Step::Probe(probe)),
+                Ok(None) => return Ok(Step::Done),
+                Err(error) => {
+                    self.reached = self.reached.max(schedule.head_start());
+                    return Err(error);
+                }
+            },
+        };
+        let (batch, reached) = rows.take(allowed);
+        self.reached = reached;
+        self.rest = (rows.remaining() > 0).then_some(rows);
         rows_out.add(batch.num_rows());
         Ok(Step::Batch(batch))
     }

@@ -15,6 +15,8 @@ pub struct ScanOptions {
     pub(crate) filter: Option<Predicate>,
     pub(crate) columns: Option<Vec<ColumnPath>>,
     pub(crate) mask_columns: Option<Vec<ColumnPath>>,
+    pub(crate) file_column: Option<String>,
+    pub(crate) position_column: Option<String>,
     pub(crate) schema: Option<SchemaRef>,
     pub(crate) schema_match: SchemaMatch,
     pub(crate) case_sensitive: bool,
@@ -36,6 +38,8 @@ impl Default for ScanOptions {
             filter: None,
             columns: None,
             mask_columns: None,
+            file_column: None,
+            position_column: None,
             schema: None,
             schema_match: SchemaMatch::ByName,
             case_sensitive: false,
@@ -76,6 +80,20 @@ impl ScanOptions {
     #[must_use]
     pub fn with_mask_columns(self, columns: impl IntoIterator<Item = impl Into<ColumnPath>>) -> Self {
         Self { mask_columns: paths(columns), ..self }
+    }
+
+    /// Adds a column of this name to the result, after the others, with the path of each row's file. Filters
+    /// do not see it.
+    #[must_use]
+    pub fn with_file_column(self, name: impl Into<String>) -> Self {
+        Self { file_column: Some(name.into()), ..self }
+    }
+
+    /// Adds a last column of this name to the result, with each row's number in its file, from 0, as an
+    /// `Int64`. Filters do not see it.
+    #[must_use]
+    pub fn with_position_column(self, name: impl Into<String>) -> Self {
+        Self { position_column: Some(name.into()), ..self }
     }
 
     /// Reads files as `schema`. A column that a file lacks is null, a narrower one is widened, and
@@ -145,9 +163,9 @@ impl ScanOptions {
         Self { split: Some(split), ..self }
     }
 
-    /// The policy for a source whose own is `own`.
-    pub(crate) fn io_policy_over(&self, own: IoPolicy) -> IoPolicy {
-        let policy = self.io_policy.unwrap_or(own);
+    /// The policy for a source whose own is `of_source`.
+    pub(crate) fn io_policy_over(&self, of_source: IoPolicy) -> IoPolicy {
+        let policy = self.io_policy.unwrap_or(of_source);
         policy
             .with_max_gap_bytes(self.max_gap_bytes.unwrap_or(policy.max_gap_bytes))
             .with_max_waste_ratio(self.max_waste_ratio.unwrap_or(policy.max_waste_ratio))

@@ -4,14 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use arrow::{
     array::{Array, ArrayRef},
-    buffer::BooleanBuffer,
     datatypes::DataType,
 };
 
 use super::{
-    block::{Block, wanted},
+    block::{Block, alive, wanted},
     fetch,
-    file::StripeJob,
+    file_scan::StripeJob,
 };
 use crate::{
     Error, ErrorKind, Result,
@@ -62,10 +61,10 @@ impl<'a> Probe<'a> {
         let mask_slots = query.mask.as_ref().map_or(&[][..], |mask| &mask.slots);
         let wanted: HashSet<_> = query.output.slots.iter().chain(mask_slots).copied().collect();
         let order = probe.order();
-        let last_uses = order.iter().enumerate();
-        let last_uses: HashMap<_, _> = last_uses
-            .flat_map(|(at, &own)| query.conjuncts[own].slots.iter().map(move |&slot| (slot, at)))
-            .collect();
+        let mut last_uses = HashMap::new();
+        for (at, &conjunct) in order.iter().enumerate() {
+            last_uses.extend(query.conjuncts[conjunct].slots.iter().map(|&slot| (slot, at)));
+        }
         if !order.is_empty() {
             query.counters.rows_probed.add(probe.alive());
         }
@@ -91,7 +90,7 @@ impl<'a> Probe<'a> {
     }
 
     fn alive(&self) -> usize {
-        self.blocks.iter().map(Block::alive).sum()
+        alive(&self.blocks)
     }
 
     /// Native conjuncts by their bytes for each row that they have dropped so far, and then the
@@ -174,31 +173,29 @@ impl<'a> Probe<'a> {
         let streams = fetch::streams(file, stripe, &new, &wanted(stripe, &self.blocks), |slot| {
             dictionaries.contains_key(&slot)
         })?;
-        let threads =
-            if shared && streams.iter().all(|own| own.seekable) { file.query.options.threads } else { 1 };
+        let threads = if shared && streams.iter().all(|column| column.seekable) {
+            file.query.options.threads
+        } else {
+            1
+        };
         let part_blocks = self.blocks.len().div_ceil(threads).max(MIN_BLOCKS_PER_THREAD);
-        let source = |(&slot, streams)| CursorSource {
-            shape: &file.shapes[slot],
-            streams,
-            entries: dictionaries.get(&slot),
-        };
-        let open = |part| {
-            Ok((
-                part,
-                new.iter()
-                    .zip(&streams)
-                    .map(|own| Cursor::new(stripe, source(own)))
-                    .collect::<Result<_>>()?,
-            ))
-        };
-        let parts = self.blocks.chunks_mut(part_blocks).map(open).collect::<Result<Vec<(_, Vec<_>)>>>()?;
+        let mut parts = Vec::new();
+        for blocks in self.blocks.chunks_mut(part_blocks) {
+            let mut cursors = Vec::new();
+            for (slot, streams) in new.iter().zip(&streams) {
+                let source =
+                    CursorSource { shape: &file.shapes[*slot], streams, entries: dictionaries.get(slot) };
+                cursors.push(Cursor::new(stripe, source)?);
+            }
+            parts.push((blocks, cursors));
+        }
         drop(streams);
 
         file.query.each(parts, |(blocks, mut cursors)| {
             let mut passed = 0;
             for block in blocks {
                 if passed >= pass.enough_rows {
-                    block.picks = Some(Vec::new());
+                    block.take_survivors()?;
                     continue;
                 }
                 stripe.storage.meter.check_cancelled()?;
@@ -223,7 +220,7 @@ impl Pass<'_> {
     fn filter(&self, job: &StripeJob, block: &mut Block) -> Result<()> {
         let (query, rows) = (&job.file.query, block.alive());
         let Some(conjunct) = self.conjunct else {
-            return block.narrow(BooleanBuffer::new_set(rows));
+            return block.book_memory();
         };
         let column = |slot| {
             block

@@ -1,13 +1,13 @@
 //! Rules out row groups by their statistics and bloom filters.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::file::{FileScan, StripeJob};
+use super::file_scan::StripeJob;
 use crate::{
-    Error, Result,
+    Result,
     orc::format::{
         Stripe, bloom,
-        proto::{BloomFilter, StreamKind},
+        proto::{BloomFilter, RowIndexEntry, StreamKind},
     },
     predicate::{Leaf, Level, Summary, Truth, bloom_hashes},
     sizes::length,
@@ -16,101 +16,142 @@ use crate::{
 /// More hash functions than any writer uses mean a damaged filter.
 const MAX_HASH_FUNCTIONS: u32 = 64;
 
-/// The row groups that may hold a match, ascending.
+/// The row groups that the file's task asks for and that may hold a match, ascending.
 pub(super) fn row_groups(job: &StripeJob, stripe: &Stripe) -> Result<Vec<usize>> {
-    let (file, counters) = (&*job.file, &job.file.query.counters);
-    let mut groups: Vec<_> = (0..stripe.row_groups()).collect();
+    let counters = &job.file.query.counters;
+    let is_asked = |group: &usize| job.file.selection.has_any(&job.in_file(&stripe.rows_of_group(*group)));
+    let mut groups: Vec<_> = (0..stripe.row_groups()).filter(is_asked).collect();
     counters.row_groups_total.add(groups.len());
-    let slots = file.leaves(&job.conjuncts).filter(|leaf| leaf.test.uses_statistics()).map(|leaf| leaf.slot);
-    let columns: HashMap<_, _> =
-        slots.filter_map(|slot| Some((slot, file.shapes[slot].leaf_column()?))).collect();
-    if columns.is_empty() {
-        return Ok(groups);
+    let Some(statistics) = Statistics::read(job, stripe)? else { return Ok(groups) };
+
+    let before = groups.len();
+    groups.retain(|&group| statistics.may_match(group, &Blooms::default()));
+    counters.row_groups_pruned_by_statistics.add(before - groups.len());
+
+    let Some(blooms) = Blooms::read(job, stripe, groups.len())? else { return Ok(groups) };
+    let before = groups.len();
+    groups.retain(|&group| statistics.may_match(group, &blooms));
+    counters.row_groups_pruned_by_bloom.add(before - groups.len());
+    Ok(groups)
+}
+
+/// The statistics of the filter's columns in each row group.
+struct Statistics<'a> {
+    job: &'a StripeJob,
+    stripe: &'a Stripe,
+    /// By slot, for the columns whose row index is at hand.
+    indexes: HashMap<usize, &'a [RowIndexEntry]>,
+}
+
+impl<'a> Statistics<'a> {
+    /// `None` if the filter has no use for them.
+    fn read(job: &'a StripeJob, stripe: &'a Stripe) -> Result<Option<Self>> {
+        let file = &job.file;
+        let leaves = file.leaves(&job.conjuncts).filter(|leaf| leaf.test.uses_statistics());
+        let columns: HashMap<_, _> =
+            leaves.filter_map(|leaf| Some((leaf.slot, file.shapes[leaf.slot].leaf_column()?))).collect();
+        if columns.is_empty() {
+            return Ok(None);
+        }
+        // A lone row group of a lone stripe has the file's statistics, which have had their say.
+        if stripe.row_groups() > 1 || file.tail.stripes.len() > 1 {
+            stripe.fetch_row_indexes(columns.values().copied())?;
+        }
+        let mut indexes = HashMap::new();
+        for (slot, column) in columns {
+            let name = file.query.slots[slot].field.name();
+            if let Some(index) = stripe.row_index(column).map_err(|error| error.in_column(name))? {
+                indexes.insert(slot, index);
+            }
+        }
+        Ok(Some(Self { job, stripe, indexes }))
     }
-    // A lone row group of a lone stripe has the file's statistics, which have had their say.
-    if groups.len() > 1 || file.tail.stripes.len() > 1 {
-        stripe.fetch_row_indexes(columns.values().copied())?;
-    }
-    let in_column = |column: usize, error: Error| {
-        let slot = columns.iter().find_map(|(&slot, &own)| (own == column).then_some(slot));
-        error.at(format_args!("column `{}`", slot.map_or("", |slot| file.query.slots[slot].field.name())))
-    };
-    let index = |column| stripe.row_index(column).map_err(|error| in_column(column, error));
-    let indexes = columns.iter().map(|(&slot, &column)| Ok((slot, index(column)?)));
-    let indexes: HashMap<_, _> = indexes.collect::<Result<_>>()?;
-    let may_match = |group: usize, absent: &dyn Fn(&Leaf) -> bool| {
+
+    fn may_match(&self, group: usize, blooms: &Blooms) -> bool {
         let mut summaries = HashMap::new();
         let mut judge = |leaf: &Leaf| {
-            let truth = leaf.test.truth(summaries.entry(leaf.slot).or_insert_with(|| {
-                let stored = indexes
-                    .get(&leaf.slot)
-                    .copied()
-                    .flatten()
-                    .and_then(|index| index[group].statistics.as_ref());
-                Summary::new(
-                    &file.tail,
-                    &file.shapes[leaf.slot],
-                    stored,
-                    stripe.rows_of_group(group).len() as u64,
-                    Level::RowGroup,
-                )
-            }));
-            if truth.may_be_true && absent(leaf) {
+            let summary = summaries.entry(leaf.slot).or_insert_with(|| self.summary(leaf.slot, group));
+            let truth = leaf.test.truth(summary);
+            if truth.may_be_true && blooms.rule_out(leaf, group) {
                 Truth { may_be_true: false, may_be_false: true, ..truth }
             } else {
                 truth
             }
         };
-        job.conjuncts.iter().all(|&conjunct| file.truth(conjunct, &mut judge).may_be_true)
-    };
-    groups.retain(|&group| may_match(group, &|_| false));
-    counters.row_groups_pruned_by_statistics.add(stripe.row_groups() - groups.len());
-
-    let lookups = bloom_lookups(job, stripe, groups.len());
-    let mut columns: Vec<_> = lookups.values().map(|(column, _)| *column).collect();
-    columns.sort_unstable();
-    columns.dedup();
-    if !columns.is_empty() {
-        let filters = columns.iter().zip(stripe.fetch_bloom_filters(&columns)?);
-        let filters = filters.map(|(column, own)| Ok((column, own.map_err(|e| in_column(*column, e))?)));
-        let filters: HashMap<_, _> = filters.collect::<Result<_>>()?;
-        let before = groups.len();
-        groups.retain(|&group| {
-            let absent = |leaf: &Leaf| {
-                let (column, hashes) = lookups.get(&leaf.id)?;
-                Some(!may_contain(filters.get(column)?.get(group)?, hashes))
-            };
-            may_match(group, &|leaf| absent(leaf) == Some(true))
-        });
-        counters.row_groups_pruned_by_bloom.add(before - groups.len());
+        self.job.conjuncts.iter().all(|&conjunct| self.job.file.truth(conjunct, &mut judge).may_be_true)
     }
-    Ok(groups)
+
+    fn summary(&self, slot: usize, group: usize) -> Summary {
+        let file = &self.job.file;
+        let stored = self.indexes.get(&slot).and_then(|index| index[group].statistics.as_ref());
+        let rows = self.stripe.rows_of_group(group).len() as u64;
+        Summary::new(&file.tail, &file.shapes[slot], stored, rows, Level::RowGroup)
+    }
 }
 
-/// By leaf id, the column and hashes of the leaves whose bloom filters are worth their bytes.
-fn bloom_lookups(job: &StripeJob, stripe: &Stripe, groups: usize) -> HashMap<usize, (usize, Vec<i64>)> {
-    let (file, mut all): (&FileScan, _) = (&job.file, HashMap::new());
-    for &conjunct in &job.conjuncts {
-        let lookup = |leaf: &Leaf| {
-            let shape = &file.shapes[leaf.slot];
-            let column = shape.leaf_column().filter(|&column| stripe.has_bloom_filters(column))?;
-            Some((leaf.id, (column, bloom_hashes(&file.tail, shape, &leaf.test)?)))
-        };
-        let own: HashMap<_, _> = file.leaves(&[conjunct]).filter_map(lookup).collect();
-        let best_case = Truth { may_be_true: false, ..Truth::UNKNOWN };
-        if file
-            .truth(conjunct, &mut |leaf| if own.contains_key(&leaf.id) { best_case } else { Truth::UNKNOWN })
-            .may_be_true
-        {
-            continue;
+/// The bloom filters that are worth their bytes, and what to ask of them.
+#[derive(Default)]
+struct Blooms {
+    /// By leaf id.
+    lookups: HashMap<usize, Lookup>,
+    /// By column, one for each row group.
+    filters: HashMap<usize, Vec<BloomFilter>>,
+}
+
+/// A leaf that is true only for the values with these hashes.
+struct Lookup {
+    slot: usize,
+    column: usize,
+    hashes: Vec<i64>,
+}
+
+impl Blooms {
+    /// `None` if no filter pays for the `groups` row groups that are left.
+    fn read(job: &StripeJob, stripe: &Stripe, groups: usize) -> Result<Option<Self>> {
+        let lookups: HashMap<_, _> =
+            job.conjuncts.iter().flat_map(|&conjunct| lookups(job, stripe, conjunct, groups)).collect();
+        let slots: BTreeMap<_, _> = lookups.values().map(|lookup| (lookup.column, lookup.slot)).collect();
+        if slots.is_empty() {
+            return Ok(None);
         }
-        let mut values = HashMap::new();
-        own.values().for_each(|(column, hashes)| *values.entry(*column).or_insert(0) += hashes.len());
-        all.extend(
-            own.into_iter().filter(|(_, (column, _))| bloom_pays(stripe, *column, values[column], groups)),
-        );
+        let columns: Vec<_> = slots.keys().copied().collect();
+        let mut filters = HashMap::new();
+        for ((column, slot), of_column) in slots.into_iter().zip(stripe.fetch_bloom_filters(&columns)?) {
+            let name = job.file.query.slots[slot].field.name();
+            filters.insert(column, of_column.map_err(|error| error.in_column(name))?);
+        }
+        Ok(Some(Self { lookups, filters }))
     }
-    all
+
+    /// Whether none of the leaf's values is in the row group.
+    fn rule_out(&self, leaf: &Leaf, group: usize) -> bool {
+        let Some(lookup) = self.lookups.get(&leaf.id) else { return false };
+        self.filters[&lookup.column].get(group).is_some_and(|filter| !may_contain(filter, &lookup.hashes))
+    }
+}
+
+/// By leaf id, the look-ups that could rule out `conjunct` and should save more than they cost.
+fn lookups(job: &StripeJob, stripe: &Stripe, conjunct: usize, groups: usize) -> HashMap<usize, Lookup> {
+    let file = &job.file;
+    let lookup = |leaf: &Leaf| {
+        let shape = &file.shapes[leaf.slot];
+        let column = shape.leaf_column().filter(|&column| stripe.has_bloom_filters(column))?;
+        let hashes = bloom_hashes(&file.tail, shape, &leaf.test)?;
+        Some((leaf.id, Lookup { slot: leaf.slot, column, hashes }))
+    };
+    let mut lookups: HashMap<_, _> = file.leaves(&[conjunct]).filter_map(lookup).collect();
+
+    let mut if_all_absent =
+        |leaf: &Leaf| Truth { may_be_true: !lookups.contains_key(&leaf.id), ..Truth::UNKNOWN };
+    if file.truth(conjunct, &mut if_all_absent).may_be_true {
+        return HashMap::new();
+    }
+    let mut values_by_column = HashMap::new();
+    for lookup in lookups.values() {
+        *values_by_column.entry(lookup.column).or_insert(0) += lookup.hashes.len();
+    }
+    lookups.retain(|_, lookup| bloom_pays(stripe, lookup.column, values_by_column[&lookup.column], groups));
+    lookups
 }
 
 /// Whether asking a column's bloom filters for `values` absent values should save more than it costs.

@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use arrow::datatypes::{FieldRef, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
 
 use super::{
-    ScanMonitor, ScanOptions,
+    FileTask, Open, ScanMonitor, ScanOptions,
     metrics::{Counter, Counters},
 };
 use crate::{
@@ -43,11 +43,14 @@ pub(super) struct Record {
 pub(super) struct Query {
     pub options: ScanOptions,
     pub schema: SchemaRef,
+    pub tasks: Vec<FileTask>,
+    pub open: Open,
     pub shape_options: ShapeOptions,
     pub slots: Vec<Slot>,
     pub conjuncts: Vec<Conjunct>,
     /// One for each conjunct.
     pub records: Vec<Record>,
+    /// Its schema ends with the file and position columns, which have no slots.
     pub output: Projection,
     pub mask: Option<Projection>,
     pub meter: Arc<Meter>,
@@ -57,7 +60,7 @@ pub(super) struct Query {
 }
 
 impl Query {
-    pub fn new(schema: SchemaRef, options: &ScanOptions) -> Result<Self> {
+    pub fn new(schema: SchemaRef, tasks: Vec<FileTask>, open: Open, options: &ScanOptions) -> Result<Self> {
         if !(1..=MAX_THREADS).contains(&options.threads) {
             return Err(Error::invalid(format!("a scan needs from 1 to {MAX_THREADS} threads")));
         }
@@ -68,12 +71,13 @@ impl Query {
             Zone::named(name, false).map_err(Error::invalid)?;
         }
         let mut binder = Binder::new(schema.fields(), options.case_sensitive);
-        let output = match &options.columns {
+        let mut output = match &options.columns {
             Some(columns) => project(&mut binder, columns)?,
             None => {
                 projection((0..schema.fields().len()).map(|at| binder.slot_at(vec![at])).collect(), &binder)
             }
         };
+        output.schema = with_row_places(&output.schema, options)?;
         let mask = options.mask_columns.as_ref().map(|columns| project(&mut binder, columns)).transpose()?;
         let conjuncts =
             options.filter.as_ref().map(|filter| binder.conjuncts(filter)).transpose()?.unwrap_or_default();
@@ -91,6 +95,8 @@ impl Query {
             },
             slots: binder.slots,
             schema,
+            tasks,
+            open,
             records: conjuncts.iter().map(|_| Record::default()).collect(),
             conjuncts,
             output,
@@ -170,6 +176,21 @@ impl Query {
         stage("fetch: only row groups with a match", vec![names(&self.output.slots)]);
         text
     }
+}
+
+/// `schema` and the file and position columns that `options` ask for.
+fn with_row_places(schema: &Schema, options: &ScanOptions) -> Result<SchemaRef> {
+    let mut fields = schema.fields().to_vec();
+    for (name, data_type) in
+        [(&options.file_column, DataType::Utf8), (&options.position_column, DataType::Int64)]
+    {
+        let Some(name) = name else { continue };
+        if fields.iter().any(|field| field.name() == name) {
+            return Err(Error::invalid(format!("the result already has a column `{name}`")));
+        }
+        fields.push(Arc::new(Field::new(name, data_type, false)));
+    }
+    Ok(Arc::new(Schema::new(fields)))
 }
 
 fn project(binder: &mut Binder, columns: &[ColumnPath]) -> Result<Projection> {

@@ -72,6 +72,28 @@ pub enum SchemaMatch {
     ByPosition,
 }
 
+impl SchemaMatch {
+    const ALL: [Self; 2] = [Self::ByName, Self::ByPosition];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::ByName => "name",
+            Self::ByPosition => "position",
+        }
+    }
+}
+
+/// Reads `name` or `position`.
+impl FromStr for SchemaMatch {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let found = Self::ALL.into_iter().find(|choice| choice.name().eq_ignore_ascii_case(name));
+        let choices = Self::ALL.map(Self::name).join(" or ");
+        found.ok_or_else(|| Error::invalid(format!("`{}` is not {choices}", name.escape_debug())))
+    }
+}
+
 /// `field` with its timestamps in `unit`, and those without a zone placed in `zone`.
 pub(crate) fn with_timestamps(field: &FieldRef, unit: TimestampUnit, zone: Option<&Arc<str>>) -> FieldRef {
     let nested = |child: &FieldRef| with_timestamps(child, unit, zone);

@@ -9,7 +9,7 @@ use arrow::{
 use bytes::Bytes;
 
 use super::{Entry, FileSystem, TableOptions, partitions::Values};
-use crate::{OrcFile, Result, Scan, ScanOptions, scan::ScanFile};
+use crate::{FileTask, OrcFile, Result, Scan, ScanOptions};
 
 /// What a table's files have in common.
 pub(super) struct Shared {
@@ -30,8 +30,10 @@ impl Shared {
             time_zone: own.time_zone.clone(),
             ..options.clone()
         };
-        let scan =
-            Scan::over(self.schema.clone(), files.iter().map(TableFile::for_scan).collect(), &options)?;
+        let tasks = files.iter().map(TableFile::task).collect::<Result<_>>()?;
+        let with_tails = files.to_vec();
+        let open = Box::new(move |number: usize, _: &FileTask| with_tails[number].open());
+        let scan = Scan::over(self.schema.clone(), tasks, open, &options)?;
         for survey in files.iter().filter_map(|file| file.0.survey.as_ref()) {
             scan.count_reads(survey.requests, survey.bytes_read);
         }
@@ -52,7 +54,7 @@ impl Survey {
     /// Also gives the file's own schema.
     pub fn read(file_system: &dyn FileSystem, entry: &Entry) -> Result<(Self, SchemaRef)> {
         let file = OrcFile::open(file_system.open(entry)?)?;
-        file.refuse_acid().map_err(|error| error.at(entry.path()))?;
+        file.refuse_acid().map_err(|error| error.in_file(entry.path()))?;
         let tail = Some(file.with_source(Arc::new(Bytes::new())));
         let (requests, bytes_read) = (file.tail_requests(), file.tail_bytes_read());
         Ok((Self { rows: file.rows(), requests, bytes_read, tail }, file.own_schema))
@@ -113,6 +115,13 @@ impl TableFile {
         self.0.survey.as_ref().map_or_else(|| Ok(self.open()?.rows()), |survey| Ok(survey.rows))
     }
 
+    /// The whole file with its partition values, for a [`Scan::new`] with the table's schema.
+    pub fn task(&self) -> Result<FileTask> {
+        let task = FileTask::new(self.0.entry.clone());
+        task.with_schema_match(self.0.shared.options.scan.schema_match)
+            .with_constants(self.partition_values()?)
+    }
+
     /// Scans this file alone, with the table's schema. The figures include what opening the table
     /// read of this file, so those of all the files add up to those of a scan of the table.
     pub fn scan(&self, options: &ScanOptions) -> Result<Scan> {
@@ -125,13 +134,6 @@ impl TableFile {
             Some(file) => Ok(file.with_source(source)),
             None => OrcFile::open(source),
         }
-    }
-
-    fn for_scan(&self) -> ScanFile {
-        let (file, first) = (self.clone(), self.0.shared.stored_columns);
-        let constants =
-            self.0.values.iter().map(|(position, value)| (first + position, value.clone())).collect();
-        ScanFile { size_bytes: self.size_bytes(), open: Box::new(move || file.open()), constants }
     }
 }
 

@@ -6,6 +6,7 @@ mod bytes_read;
 mod driving;
 mod limits;
 mod selectivity;
+mod tasks;
 
 use std::{
     io,

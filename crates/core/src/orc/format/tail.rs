@@ -122,8 +122,7 @@ impl Tail {
             _ => writer.id == Writer::JAVA,
         };
         let stripes = footer.stripes.iter().enumerate();
-        let stripes = stripes
-            .map(|(at, stripe)| extent(stripe, metadata.start).map_err(|e| e.at(format!("stripe {at}"))));
+        let stripes = stripes.map(|(at, stripe)| extent(stripe, metadata.start).map_err(|e| e.in_stripe(at)));
         let stripes = stripes.collect::<Result<Vec<_>>>()?;
         let rows = stripes.iter().map(|stripe| stripe.rows as u64).sum();
         if let Some(stated) = footer.number_of_rows.filter(|stated| *stated != rows) {

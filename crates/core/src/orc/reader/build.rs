@@ -49,7 +49,7 @@ impl Builder<'_> {
             Origin::Member { column, child } => (*column, Box::new(Member(self.reader(child)?))),
             Origin::Stored { column, decoded, children } => {
                 let stored = self.values(shape, *column, decoded, children);
-                let stored = stored.map_err(|error| error.at(format_args!("column `{name}`")))?;
+                let stored = stored.map_err(|error| error.in_column(name))?;
                 let data_type = shape.field.data_type().clone();
                 (
                     *column,

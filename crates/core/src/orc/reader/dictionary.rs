@@ -180,7 +180,7 @@ pub(crate) fn read_dictionary(
         all.bytes.truncate(all.bytes.len() - COPY_BYTES);
         byte_array(&mut all.lengths, all.bytes, None, all.content.text, all.ascii)
     };
-    read().map_err(|error| error.at(format_args!("column `{}`", shape.field.name())))
+    read().map_err(|error| error.in_column(shape.field.name()))
 }
 
 /// The values of a dictionary array; any other array as it is.

@@ -34,7 +34,7 @@ impl Reader {
     }
 
     pub fn read(&mut self, rows: Rows) -> Result<()> {
-        self.read_values(rows).map_err(|error| error.at(format_args!("column `{}`", self.name)))
+        self.read_values(rows).map_err(|error| error.in_column(&self.name))
     }
 
     fn read_values(&mut self, rows: Rows) -> Result<()> {
@@ -63,7 +63,7 @@ impl Reader {
             (Some(own), Some(outer)) => Some(NullBuffer::new(spread_bits(own.inner(), outer))),
             (own, outer) => own.or(outer.cloned()),
         };
-        self.values.finish(len, nulls).map_err(|error| error.at(format_args!("column `{}`", self.name)))
+        self.values.finish(len, nulls).map_err(|error| error.in_column(&self.name))
     }
 }
 

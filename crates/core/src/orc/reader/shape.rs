@@ -69,7 +69,7 @@ impl Shape {
             return Ok(Self::constant(wanted, new_null_array(wanted.data_type(), 1)));
         };
         let origin = origin(tail, path, column, stored, options);
-        let origin = origin.map_err(|error| error.at(format_args!("column `{}`", field.name())))?;
+        let origin = origin.map_err(|error| error.in_column(field.name()))?;
         Ok(Self { field: field.clone(), origin, options: options.clone() })
     }
 

@@ -50,6 +50,8 @@ final class Native {
 
   static native byte[] scanMetrics(long scan);
 
+  static native byte[] scanReached(long scan);
+
   static native void scanCancel(long scan);
 
   static native void batchExport(long batch, long arrayAddress, long schemaAddress);
@@ -124,7 +126,11 @@ final class Native {
       case "IO":
         return new IOException(message);
       default:
-        return new OrcSieveException(OrcSieveException.Kind.valueOf(kind), message);
+        String file = Wire.count(input) > 0 ? Wire.text(input) : null;
+        Integer stripe = Wire.count(input) > 0 ? Wire.count(input) : null;
+        String column = Wire.count(input) > 0 ? Wire.text(input) : null;
+        return new OrcSieveException(
+            OrcSieveException.Kind.valueOf(kind), message, file, stripe, column);
     }
   }
 }

@@ -1,5 +1,8 @@
 package io.orcsieve;
 
+import java.util.Optional;
+import java.util.OptionalInt;
+
 /** Any failure of the library except those of storage, which are {@link java.io.IOException}s. */
 public final class OrcSieveException extends RuntimeException {
   private static final long serialVersionUID = 1;
@@ -21,10 +24,20 @@ public final class OrcSieveException extends RuntimeException {
   }
 
   private final Kind kind;
+  private final String file;
+  private final Integer stripe;
+  private final String column;
 
   OrcSieveException(Kind kind, String message) {
+    this(kind, message, null, null, null);
+  }
+
+  OrcSieveException(Kind kind, String message, String file, Integer stripe, String column) {
     super(message);
     this.kind = kind;
+    this.file = file;
+    this.stripe = stripe;
+    this.column = column;
   }
 
   static OrcSieveException invalid(String message) {
@@ -34,5 +47,20 @@ public final class OrcSieveException extends RuntimeException {
   /** What went wrong. Branch on this, never on the message. */
   public Kind kind() {
     return kind;
+  }
+
+  /** The file in which it arose, if that is known. */
+  public Optional<String> file() {
+    return Optional.ofNullable(file);
+  }
+
+  /** The number of the stripe in which it arose, from 0, if that is known. */
+  public OptionalInt stripe() {
+    return stripe == null ? OptionalInt.empty() : OptionalInt.of(stripe);
+  }
+
+  /** The column in which it arose, if that is known; {@code a.b} for a nested one. */
+  public Optional<String> column() {
+    return Optional.ofNullable(column);
   }
 }

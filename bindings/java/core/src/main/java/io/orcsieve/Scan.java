@@ -96,6 +96,20 @@ public final class Scan implements AutoCloseable {
     return metrics;
   }
 
+  /** The number of the file that {@link #rowReached} is in, from 0 in the order of the scan. */
+  public int taskReached() {
+    return Wire.count(Wire.input(handle.call(Native::scanReached)));
+  }
+
+  /**
+   * Where to resume, after a failure too: every row before this one, counted from 0 at the start of
+   * its file, has been returned or ruled out, and no later one has been returned. It is 0 until the
+   * scan returns a row or fails in a stripe, even in a split that starts later.
+   */
+  public long rowReached() {
+    return Wire.input(handle.call(Native::scanReached)).getLong(Long.BYTES);
+  }
+
   /** Makes the scan fail as cancelled before its next read or batch. Once closed, does nothing. */
   public void cancel() {
     handle.ifOpen(Native::scanCancel);

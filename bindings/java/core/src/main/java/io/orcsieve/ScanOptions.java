@@ -93,6 +93,8 @@ public final class ScanOptions implements Serializable {
    *   <li>{@code timestamp_unit}: {@code auto}, {@code s}, {@code ms}, {@code us}, {@code ns}, or
    *       {@code exact} for seconds as {@code decimal(38,9)}
    *   <li>{@code time_zone}: the zone that wall-clock timestamps are in, which makes them instants
+   *   <li>{@code file_column}, {@code position_column}: the name of a column to add to the result,
+   *       with each row's file or its number in that file
    *   <li>{@code memory_bytes}: caps the scan's native memory, returned batches aside
    *   <li>{@code io_policy}: {@code local} or {@code remote}, in place of {@link
    *       Storage#hasCheapRequests}

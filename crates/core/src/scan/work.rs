@@ -8,10 +8,10 @@ use std::{
 use arrow::{array::RecordBatch, buffer::BooleanBuffer};
 
 use super::{
-    ScanFile, Step,
-    block::{Block, batch, fitting, kept_values, wanted},
-    file::{FileScan, StripeJob},
+    block::{Block, alive, batch, fitting, kept_values, wanted},
+    file_scan::{FileScan, StripeJob},
     materialise::Materialise,
+    position::{Position, Rows},
     probe::Probe,
     prune,
     query::Query,
@@ -21,8 +21,8 @@ use crate::{Error, Result, orc::format::Stripe, sizes::to_usize};
 /// The caller's mask is asked about several row groups at a time, up to this many rows.
 const MASK_ROWS: usize = 1 << 16;
 
-pub(super) enum Task {
-    File { file: ScanFile, is_last: bool },
+pub(super) enum Work {
+    File { task: usize },
     Stripe(StripeJob),
     Open(Box<OpenStripe>),
 }
@@ -44,20 +44,28 @@ enum Phase {
     Materialise(Materialise),
 }
 
+pub(super) enum Output {
+    /// Rows for the caller's mask.
+    Probe(RecordBatch),
+    Rows(Rows),
+}
+
 /// What a step gave, and what follows it, in the order of the rows.
 #[derive(Default)]
 pub(super) struct Outcome {
-    pub steps: Vec<Step>,
-    /// Roughly the memory that `steps` hold.
+    pub outputs: Vec<Output>,
+    /// Roughly the memory that `outputs` hold.
     pub bytes: usize,
-    pub next: Vec<Task>,
+    pub next: Vec<Work>,
 }
 
-impl Task {
+impl Work {
     pub fn run(self, query: &Arc<Query>) -> Result<Outcome> {
         query.meter.check_cancelled()?;
         let step = AssertUnwindSafe(|| match self {
-            Self::File { file, is_last } => open_file(query, file, is_last),
+            Self::File { task } => {
+                open_file(query, task).map_err(|error| error.in_file(query.tasks[task].file().path()))
+            }
             Self::Stripe(job) => {
                 let place = place(&job);
                 open_stripe(job).map_err(place)
@@ -70,16 +78,23 @@ impl Task {
         catch_unwind(step).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
     }
 
+    /// The first row of its file or stripe.
+    pub fn start(&self) -> Position {
+        match self {
+            Self::File { task } => Position { task: *task, row: 0 },
+            Self::Stripe(job) => job.start,
+            Self::Open(open) => open.job.start,
+        }
+    }
+
     /// Roughly the memory that the next steps will take, as far as it is known.
     pub fn remaining_bytes(&self) -> usize {
         match self {
             Self::Open(open) => match &open.phase {
                 Phase::Materialise(rest) => rest.remaining_bytes(&open.job.file, &open.stripe),
-                Phase::Mask { blocks, answered, .. } => blocks[*answered..]
-                    .iter()
-                    .map(Block::alive)
-                    .sum::<usize>()
-                    .saturating_mul(open.job.file.row_bytes),
+                Phase::Mask { blocks, answered, .. } => {
+                    alive(&blocks[*answered..]).saturating_mul(open.job.file.row_bytes)
+                }
             },
             _ => 0,
         }
@@ -110,22 +125,22 @@ impl Task {
 }
 
 fn place(job: &StripeJob) -> impl FnOnce(Error) -> Error + use<> {
-    let (source, number) = (job.file.storage.source.clone(), job.number);
-    move |error| error.at(format_args!("{}: stripe {number}", source.name()))
+    let (file, number) = (job.file.clone(), job.number);
+    move |error| error.in_stripe(number).in_file(file.path())
 }
 
-fn open_file(query: &Arc<Query>, file: ScanFile, is_last: bool) -> Result<Outcome> {
-    let size_bytes = file.bytes_in(&query.options);
-    let jobs = Arc::new(FileScan::new(query, &(file.open)()?, &file.constants)?).stripes(is_last)?;
-    query.counters.bytes_done.add(size_bytes.saturating_sub(jobs.iter().map(StripeJob::size_bytes).sum()));
-    Ok(Outcome { next: jobs.into_iter().map(Task::Stripe).collect(), ..Outcome::default() })
+fn open_file(query: &Arc<Query>, task: usize) -> Result<Outcome> {
+    let jobs = Arc::new(FileScan::open(query, task)?).stripes()?;
+    let remaining_bytes = jobs.iter().map(StripeJob::size_bytes).sum();
+    query.counters.bytes_done.add(query.tasks[task].size_bytes().saturating_sub(remaining_bytes));
+    Ok(Outcome { next: jobs.into_iter().map(Work::Stripe).collect(), ..Outcome::default() })
 }
 
 fn open_stripe(job: StripeJob) -> Result<Outcome> {
     let file = &job.file;
     let stripe = Stripe::read(file.tail.clone(), job.number, file.storage.clone(), file.query.pool.clone())?;
     let groups = prune::row_groups(&job, &stripe)?;
-    let blocks = Probe::run(&job, &stripe, Block::of_groups(file, &stripe, &groups)?)?;
+    let blocks = Probe::run(&job, &stripe, Block::of_groups(&job, &stripe, &groups)?)?;
     let phase = match file.query.mask {
         Some(_) => Phase::Mask { blocks, unpruned_groups: groups.len(), answered: 0, asked: 0 },
         None => matched(&job, &stripe, blocks, groups.len())?,
@@ -160,11 +175,11 @@ fn matched(
 impl OpenStripe {
     fn advance(mut self: Box<Self>) -> Result<Outcome> {
         let (file, query) = (&*self.job.file, &self.job.file.query);
-        let (steps, rows) = match (&mut self.phase, &query.mask) {
+        let (outputs, rows) = match (&mut self.phase, &query.mask) {
             (Phase::Materialise(rest), _) => {
-                let batches = rest.next_window(file, &self.stripe)?;
-                let rows = batches.iter().map(RecordBatch::num_rows).sum();
-                (batches.into_iter().map(Step::Batch).collect(), rows)
+                let batches = rest.next_window(&self.job, &self.stripe)?;
+                let rows = batches.iter().map(Rows::remaining).sum();
+                (batches.into_iter().map(Output::Rows).collect(), rows)
             }
             (Phase::Mask { blocks, answered, asked, .. }, Some(mask)) if *answered < blocks.len() => {
                 let rest = &blocks[*answered..];
@@ -173,24 +188,24 @@ impl OpenStripe {
                 *asked += offered.len();
                 let arrays =
                     mask.slots.iter().map(|&slot| kept_values(offered, slot)).collect::<Result<_>>()?;
-                let probe = batch(mask, arrays, offered)?;
+                let probe = batch(mask, arrays, alive(offered))?;
                 query.counters.rows_masked.add(probe.num_rows());
-                (vec![Step::Probe(probe)], 0)
+                (vec![Output::Probe(probe)], 0)
             }
             (Phase::Mask { blocks, unpruned_groups, .. }, _) => {
                 self.phase = matched(&self.job, &self.stripe, std::mem::take(blocks), *unpruned_groups)?;
                 (Vec::new(), 0)
             }
         };
-        Ok(self.outcome(steps, rows))
+        Ok(self.outcome(outputs, rows))
     }
 
-    fn outcome(self: Box<Self>, steps: Vec<Step>, rows: usize) -> Outcome {
+    fn outcome(self: Box<Self>, outputs: Vec<Output>, rows: usize) -> Outcome {
         let bytes = rows.saturating_mul(self.job.file.row_bytes);
         if matches!(&self.phase, Phase::Materialise(rest) if rest.is_done()) {
             self.job.file.query.counters.bytes_done.add(self.job.size_bytes());
-            return Outcome { steps, bytes, next: Vec::new() };
+            return Outcome { outputs, bytes, next: Vec::new() };
         }
-        Outcome { steps, bytes, next: vec![Task::Open(self)] }
+        Outcome { outputs, bytes, next: vec![Work::Open(self)] }
     }
 }
