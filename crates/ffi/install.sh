@@ -6,10 +6,7 @@ usage() {
   exit 2
 }
 crate=$(cd "$(dirname "$0")" && pwd)
-prefix='' profile=release shared=''
-# Cargo picks features for the packages that it is asked for. Asking for the whole workspace shares
-# the dependencies of the workspace's other builds.
-packages=(--workspace)
+prefix='' profile=release shared='' packages=()
 while (($#)); do
   case $1 in
     --profile) (($# > 1)) || usage; profile=$2; shift ;;
@@ -23,13 +20,15 @@ done
 [ -n "$prefix" ] || usage
 [ "$(uname -s)" = Linux ] || { echo "$0: only Linux is supported" >&2; exit 1; }
 
-targets=(--lib)
-# Asking for examples turns on the features of dev-dependencies, as `cargo test` does.
-[ "$profile" != dev ] || targets+=(--examples)
+# Cargo picks features by the packages that it is asked for. A debug build shares its dependencies with
+# `cargo test`, and any other with `cargo install`.
+if ((${#packages[@]} == 0)); then
+  if [ "$profile" = dev ]; then packages=(--workspace --examples); else packages=(--package=orcsieve-{cli,ffi,jni}); fi
+fi
 cargo=${CARGO:-cargo}
 if [ -z "$shared" ]; then
   built=$("$cargo" build --manifest-path "$crate/Cargo.toml" --locked --profile "$profile" \
-    "${packages[@]}" "${targets[@]}" --message-format json-render-diagnostics)
+    "${packages[@]}" --lib --message-format json-render-diagnostics)
   shared=$(sed -n 's|.*"\([^"]*/liborcsieve\.so\)".*|\1|p' <<<"$built")
 fi
 version=$("$cargo" pkgid --manifest-path "$crate/Cargo.toml" | sed 's/.*[#@]//')

@@ -67,14 +67,26 @@
                 </condition>
                 <property name="orcsieve.library" if:set="orcsieve.libraries"
                           location="${orcsieve.libraries}/${library.arch}/${library.name}"/>
-                <!-- The whole workspace and its examples, so that dependencies get the features that
-                     `cargo test` gave them and are not built again. -->
+                <!-- Cargo picks features by the packages that it is asked for. A debug build shares its
+                     dependencies with `cargo test`, and any other with `cargo install`. -->
+                <condition property="cargo.packages" value="--workspace --examples"
+                           else="--package orcsieve-cli --package orcsieve-ffi --package orcsieve-jni">
+                  <equals arg1="${orcsieve.profile}" arg2="dev"/>
+                </condition>
                 <exec executable="cargo" dir="${orcsieve.root}" failonerror="true" unless:set="orcsieve.library">
-                  <arg line="build --locked --workspace --lib --examples --profile ${orcsieve.profile}"/>
+                  <arg line="build --locked --lib --profile ${orcsieve.profile} ${cargo.packages}"/>
                 </exec>
-                <property environment="env"/>
-                <property name="env.CARGO_TARGET_DIR" value="target"/>
-                <property name="cargo.target" location="${env.CARGO_TARGET_DIR}" basedir="${orcsieve.root}"/>
+                <!-- Only Cargo knows where it builds: a variable or any of its configuration files may say. -->
+                <exec executable="cargo" dir="${orcsieve.root}" failonerror="true" logError="true"
+                      outputproperty="cargo.metadata" unless:set="orcsieve.library">
+                  <arg line="metadata --no-deps --format-version 1"/>
+                </exec>
+                <loadresource property="cargo.target" encoding="UTF-8" unless:set="orcsieve.library">
+                  <string value="${cargo.metadata}"/>
+                  <filterchain>
+                    <replaceregex pattern='.*"target_directory":"([^"]*)".*' replace="\1"/>
+                  </filterchain>
+                </loadresource>
                 <condition property="cargo.folder" value="debug" else="${orcsieve.profile}">
                   <equals arg1="${orcsieve.profile}" arg2="dev"/>
                 </condition>
