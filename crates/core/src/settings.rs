@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use crate::{
-    Error, Result, ScanOptions, parse_schema,
+    Error, Result, ScanOptions, WriterOptions, parse_schema,
     partition::{PlanOptions, Sampler, Weight},
     storage::IoPolicy,
 };
@@ -39,6 +39,19 @@ const SCAN: &[Setting<ScanOptions>] = &[
     }),
     ("max_gap_bytes", |options, value| Ok(ScanOptions { max_gap_bytes: Some(whole(value)?), ..options })),
     ("max_waste_ratio", |options, value| Ok(ScanOptions { max_waste_ratio: Some(ratio(value)?), ..options })),
+];
+
+const WRITER: &[Setting<WriterOptions>] = &[
+    ("compression", |options, value| Ok(options.with_compression(value.parse()?))),
+    ("compression_level", |options, value| Ok(options.with_compression_level(whole(value)?))),
+    ("chunk_bytes", |options, value| Ok(options.with_chunk_bytes(whole(value)?))),
+    ("row_group_rows", |options, value| Ok(options.with_row_group_rows(whole(value)?))),
+    ("stripe_bytes", |options, value| Ok(options.with_stripe_bytes(whole(value)?))),
+    ("stripe_rows", |options, value| Ok(options.with_stripe_rows(whole(value)?))),
+    ("bloom_columns", |options, value| {
+        Ok(options.with_bloom_filters(value.split(',').map(str::trim).filter(|name| !name.is_empty())))
+    }),
+    ("bloom_fpp", |options, value| Ok(options.with_bloom_false_positive_rate(ratio(value)?))),
 ];
 
 const SAMPLER: &[Setting<Sampler>] = &[
@@ -79,6 +92,18 @@ impl ScanOptions {
     #[doc(hidden)]
     pub fn with_setting(self, name: &str, value: &str) -> Result<Self> {
         apply("scan", SCAN, self, name, value)
+    }
+}
+
+impl WriterOptions {
+    /// Sets one option by name: `compression`, `compression_level`, `chunk_bytes`, `row_group_rows`,
+    /// `stripe_bytes`, `stripe_rows`, `bloom_columns` (names between commas) or `bloom_fpp`. An unknown name or
+    /// a bad value is an error.
+    ///
+    /// Not promised: it is public only for orcsieve's C and Java bindings.
+    #[doc(hidden)]
+    pub fn with_setting(self, name: &str, value: &str) -> Result<Self> {
+        apply("writer", WRITER, self, name, value)
     }
 }
 
@@ -147,7 +172,7 @@ mod tests {
     use arrow::array::{RecordBatch, StringArray};
 
     use super::*;
-    use crate::{SchemaMatch, TimestampUnit, partition::KeySpec};
+    use crate::{Compression, SchemaMatch, TimestampUnit, partition::KeySpec};
 
     fn scan<'a>(settings: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<ScanOptions> {
         settings
@@ -184,6 +209,33 @@ mod tests {
             .with_io_policy(IoPolicy::remote());
         assert_eq!(format!("{:?}", scan(settings)?), format!("{typed:?}"));
         assert_eq!(format!("{:?}", scan(settings.into_iter().rev())?), format!("{typed:?}"));
+        Ok(())
+    }
+
+    #[test]
+    fn writer_settings_equal_the_typed_calls() -> Result<()> {
+        let settings = [
+            ("compression", "ZLIB"),
+            ("compression_level", "9"),
+            ("chunk_bytes", "100"),
+            ("row_group_rows", "200"),
+            ("stripe_bytes", "300"),
+            ("stripe_rows", "400"),
+            ("bloom_columns", "a, b.c"),
+            ("bloom_fpp", "0.5"),
+        ];
+        let set = |options: WriterOptions, (name, value)| options.with_setting(name, value);
+        let named = settings.into_iter().try_fold(WriterOptions::default(), set)?;
+        let typed = WriterOptions::default()
+            .with_compression(Compression::Zlib)
+            .with_compression_level(9)
+            .with_chunk_bytes(100)
+            .with_row_group_rows(200)
+            .with_stripe_bytes(300)
+            .with_stripe_rows(400)
+            .with_bloom_filters(["a", "b.c"])
+            .with_bloom_false_positive_rate(0.5);
+        assert_eq!(format!("{named:?}"), format!("{typed:?}"));
         Ok(())
     }
 

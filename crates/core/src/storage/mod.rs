@@ -4,6 +4,7 @@ mod fetch;
 mod file_system;
 mod local;
 mod meter;
+mod new_file;
 
 use std::io;
 
@@ -12,6 +13,7 @@ pub(crate) use fetch::{Storage, join};
 pub use file_system::{Entry, FileSystem, LocalFileSystem};
 pub use local::LocalFile;
 pub(crate) use meter::{Meter, Reservation};
+pub use new_file::NewFile;
 
 /// One stored file, read by byte range.
 ///
