@@ -42,7 +42,7 @@ pub use orc::{
     writer::{Compression, OrcWriter, WriterOptions},
 };
 pub use partition::of_table::SummaryOptions;
-pub use predicate::{ColumnPath, Comparison, Matcher, Predicate, Value};
+pub use predicate::{AddressRanges, ColumnPath, Comparison, ListFile, Matcher, Predicate, Value};
 pub use scan::{FileTask, Position, Scan, ScanMetrics, ScanMonitor, ScanOptions, Step};
 pub use schema::{SchemaMatch, TimestampUnit, parse_schema};
 pub use table::{Table, TableFile, TableOptions};

@@ -11,6 +11,7 @@ mod filter;
 mod guard;
 mod handle;
 mod host;
+mod lists;
 mod partition;
 mod rows;
 mod scan;

@@ -16,7 +16,11 @@ impl Writer {
     }
 
     pub fn text(&mut self, text: &str) -> &mut Self {
-        self.number(text.len()).0.extend(text.as_bytes());
+        self.bytes(text.as_bytes())
+    }
+
+    pub fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
+        self.number(bytes.len()).0.extend(bytes);
         self
     }
 

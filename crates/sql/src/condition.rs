@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use datafusion_expr::Expr;
 use orcsieve::{
-    ColumnPath, Comparison, Predicate, Value,
+    AddressRanges, ColumnPath, Comparison, Predicate, Value,
     arrow::{array::ArrayRef, datatypes::DataType},
 };
 
-use crate::{cidr::Ranges, columns::Columns};
+use crate::columns::Columns;
 
 pub(crate) enum Condition {
     Constant(Option<bool>),
@@ -31,7 +31,7 @@ pub(crate) enum Test {
     Like(String),
     Regex(String),
     IsNull,
-    InRanges(Arc<Ranges>),
+    InRanges(Arc<AddressRanges>),
 }
 
 impl Test {
@@ -143,8 +143,10 @@ impl Condition {
             Self::Test(operand, Test::InRanges(ranges)) => {
                 let is_text = columns.type_of(operand).is_ok_and(|data_type| data_type == DataType::Utf8);
                 let column = columns.path(operand).filter(|_| outcome && is_text)?;
-                let likes =
-                    ranges.patterns()?.into_iter().map(|pattern| Predicate::like(column.clone(), pattern));
+                let likes = ranges
+                    .like_patterns()?
+                    .into_iter()
+                    .map(|pattern| Predicate::like(column.clone(), pattern));
                 Some(join(true, likes.collect()))
             }
             _ => self.native(columns).map(|native| if outcome { native } else { !native }),

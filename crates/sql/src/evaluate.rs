@@ -151,7 +151,7 @@ fn check(test: &Test, data_type: &DataType) -> Result<Check> {
         Test::IsNull => Box::new(|values| Ok(is_null(&values)?)),
         Test::InRanges(ranges) => {
             let ranges = ranges.clone();
-            Box::new(move |values| Ok(ranges.test(&values)))
+            Box::new(move |values| Ok(ranges.test(&values)?))
         }
         Test::InArray(members) if members.len() > MAX_SHORT_LIST => membership(members.clone())?,
         Test::InList(values) if values.len() > MAX_SHORT_LIST => {

@@ -16,7 +16,6 @@
 //! # Ok::<(), orcsieve::Error>(())
 //! ```
 
-mod cidr;
 mod columns;
 mod condition;
 mod error;

@@ -1,9 +1,11 @@
 //! Filters: how they are stated, bound to a schema, run on values and judged against statistics.
 
 mod bind;
+mod cidr;
 mod display;
 mod domain;
 mod evaluate;
+mod list_file;
 mod pattern;
 mod sets;
 mod statistics;
@@ -11,8 +13,10 @@ mod tree;
 mod truth;
 
 pub(crate) use bind::{Binder, Conjunct, Expr, Leaf, Test};
+pub use cidr::AddressRanges;
 pub use evaluate::Matcher;
 pub(crate) use evaluate::{DictionaryResults, may_match, true_rows};
+pub use list_file::ListFile;
 pub(crate) use statistics::{Level, Summary, bloom_hashes};
 pub use tree::{ColumnPath, Comparison, Predicate, Value};
 pub(crate) use truth::Truth;

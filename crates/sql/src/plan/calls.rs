@@ -6,11 +6,10 @@ use datafusion_expr::{Expr, Volatility, expr::ScalarFunction};
 use datafusion_sql::sqlparser::ast::{
     Expr as Sql, Function, FunctionArg, FunctionArgExpr, FunctionArguments,
 };
-use orcsieve::{Value, arrow::datatypes::DataType};
+use orcsieve::{AddressRanges, Value, arrow::datatypes::DataType};
 
 use super::{Planner, Term, spark::ADDED};
 use crate::{
-    cidr::{Range, Ranges},
     condition::{Condition, Test},
     error::{Result, invalid},
     functions,
@@ -80,8 +79,9 @@ impl Planner<'_> {
             ("value_exist_in_file", [value, path]) => self.in_file(value, path)?,
             ("ip_in_cidr", [address, ranges @ ..]) if !ranges.is_empty() => {
                 let address = self.address(address)?;
-                let ranges = ranges.iter().map(|range| self.range(range)).collect::<Result<_>>()?;
-                self.test(address, Test::InRanges(Arc::new(Ranges::new(ranges))))?
+                let texts = ranges.iter().map(|range| self.constant_string(range, "a range"));
+                let ranges = AddressRanges::parse(&texts.collect::<Result<Vec<_>>>()?).map_err(invalid)?;
+                self.test(address, Test::InRanges(Arc::new(ranges)))?
             }
             ("ip_in_cidr_file", [address, path]) => {
                 let (address, path) = (self.address(address)?, self.constant_string(path, "the path")?);
@@ -121,12 +121,6 @@ impl Planner<'_> {
                 )))
             }
         }
-    }
-
-    fn range(&mut self, syntax: &Sql) -> Result<Range> {
-        Range::parse(&self.constant_string(syntax, "a range")?).ok_or_else(|| {
-            invalid(format!("{} is not an IP address or a CIDR range such as '10.1.0.0/16'", label(syntax)))
-        })
     }
 
     /// A call that is not a test.

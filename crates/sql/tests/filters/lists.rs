@@ -27,7 +27,8 @@ fn a_list_is_read_as_the_type_of_its_value() {
         ("port + 1", "81\n", "0"),
         ("big", "9007199254740993\n", "1"),
         ("code", "007\n", "0"),
-        ("code", "7\n\"12\"\n", "1"),
+        ("code", "7\n\"12\"\n", "13"),
+        ("port", "\"80\"\n\"443\"\n", "01"),
         ("lower(address.city)", "oslo\n", "03"),
         ("price", "2.5\n-3\n", "12"),
         ("f", "0.1\n0\nnan\n", "012"),
@@ -37,7 +38,6 @@ fn a_list_is_read_as_the_type_of_its_value() {
         ("ts", "9999-12-31 23:59:59\n", "2"),
         ("ns", "2019-01-24\n", "2"),
         ("exact", "1969-12-31 23:59:59.5\n", "3"),
-        ("port", "", ""),
     ] {
         // Long lists are looked up in another way than short ones.
         for copies in [1, 40] {
@@ -57,7 +57,14 @@ fn a_list_is_native_and_its_values_stay_out_of_plans() {
 
 #[test]
 fn lists_as_people_save_them_give_the_clean_result() {
-    for shape in ["\u{feff}1\r\n2\r\n", "\n\n 1 \n\t\n2\t", "1\r2\r", "1\u{a0}\n\u{feff}2\n"] {
+    for shape in [
+        "Name\n1\n2\n",
+        "\"Name\"\r\n\"1\"\r\n\"2\"\r\n",
+        "\u{feff}1\r\n2\r\n",
+        "\n\n 1 \n\t\n2\t",
+        "1\r2\r",
+        "1\u{a0}\n\u{feff}2\n",
+    ] {
         let fill =
             |first: &str, second: &str| shape.replace('1', "@").replace('2', second).replace('@', first);
         let (_numbers, by_number) = with_file("VALUE_EXIST_IN_FILE(port, FILE)", fill("80", "443"));
@@ -76,17 +83,11 @@ fn a_bad_line_is_named_but_not_shown() {
         ("VALUE_EXIST_IN_FILE(price, FILE)", "1.005\n", "line 1: not a value of type decimal(10,2)"),
         ("VALUE_EXIST_IN_FILE(event_dt, FILE)", "\r24/01/2019", "line 2: not a value of type date"),
         ("IP_IN_CIDR_FILE(ip, FILE)", "::1\n10.0.0/8\n", "line 2: not an IP address or a CIDR range"),
-        (
-            "VALUE_EXIST_IN_FILE(code, FILE)",
-            "\"7\"\n",
-            "line 1: write one value a line, without quotes or commas",
-        ),
-        (
-            "VALUE_EXIST_IN_FILE(code, FILE)",
-            "code\n'7',\n'8'",
-            "line 2: write one value a line, without quotes or commas",
-        ),
-        ("VALUE_EXIST_IN_FILE(code, FILE)", "7\0\n\0", "not UTF-8 text; save the list as UTF-8"),
+        ("VALUE_EXIST_IN_FILE(wide, FILE)", "4.04E+14\n", "line 1: not a value of type decimal(38,0)"),
+        ("VALUE_EXIST_IN_FILE(code, FILE)", "[\"7\"]", "line 1: JSON is not a list; write one value a line"),
+        ("VALUE_EXIST_IN_FILE(code, FILE)", "7\0\n\0", "line 1: not UTF-8 text; save the list as UTF-8"),
+        ("VALUE_EXIST_IN_FILE(port, FILE)", "\n", "the list is empty"),
+        ("IP_IN_CIDR_FILE(ip, FILE)", "", "the list is empty"),
     ] {
         let (file, sql) = with_file(sql, lines);
         let error = failure(&sql);

@@ -58,6 +58,14 @@ final class Native {
 
   static native long sqlParse(byte[] text, boolean hasLists);
 
+  static native byte[] listEntries(byte[] name, byte[] file, boolean areTexts);
+
+  static native void listRefuseUnreadable(byte[] name, byte[] file, byte[] expectedAndEntries);
+
+  static native byte[] listRanges(byte[] name, byte[] file);
+
+  static native byte[] rangesParse(byte[] texts);
+
   static native long valuesCreate(Object[] rows);
 
   static native long matcherCreate(byte[] filter, ListSource[] lists) throws IOException;

@@ -46,13 +46,7 @@ private[spark] sealed trait Members extends Serializable {
 private[spark] final case class StatedRanges(arguments: Seq[String]) extends Members {
   override def function: String = "ip_in_cidr"
 
-  override def load(dataType: DataType): Option[Membership] = {
-    val ranges = new AddressRanges
-    for (text <- arguments if !ranges.add(text)) {
-      throw new IllegalArgumentException(s"IP_IN_CIDR: '$text' is not an IP address or a CIDR range")
-    }
-    Some(ranges)
-  }
+  override def load(dataType: DataType): Option[Membership] = Some(ListSets.statedRanges(arguments))
 }
 
 /** A list file. Each query pins the `version` that it uses; a view or a DataFrame holds none. */
@@ -69,8 +63,8 @@ private[spark] final case class Listed(
     copy(version = Some(ListFiles.current(spark.sparkContext, spark.sessionState.newHadoopConf(), path)))
 
   override def load(dataType: DataType): Option[Membership] = version.map(_.value) match {
-    case Some(list) if holdsRanges => Some(ListFiles.ranges(path, list))
-    case Some(list) => Some(ListFiles.values(path, list, dataType, zone))
+    case Some(list) if holdsRanges => Some(ListSets.ranges(path, list))
+    case Some(list) => Some(ListSets.values(path, list, dataType, zone))
     // The analyzer evaluates some expressions itself, such as those of VALUES.
     case None => pinned(SparkSession.active).load(dataType)
   }

@@ -12,6 +12,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.orcsieve.ColumnPath;
+import io.orcsieve.ListFile;
 import io.orcsieve.Matcher;
 import io.orcsieve.RowBuffer;
 import io.orcsieve.Type;
@@ -20,6 +21,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Paths;
 import java.util.BitSet;
+import java.util.Collections;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.unsafe.types.UTF8String;
@@ -51,7 +53,8 @@ class ListsTest {
     assertIds("[7]", "value_exist_in_file(id, " + list("numbers", "007\n-1\n") + ")");
     assertIds("[1]", "value_exist_in_file(price, " + list("prices", "-49.990") + ")");
     assertIds("[1]", "value_exist_in_file(day, " + list("days", "1500-01-21") + ")");
-    assertIds("[]", "value_exist_in_file(text, " + list("empty", "") + ")");
+    assertIds("[1, 22]", "value_exist_in_file(text, " + list("quoted", "\"k1\"\n\"k22\"\n") + ")");
+    assertIds("[7]", "value_exist_in_file(id, " + list("headed", "\"id\"\n\"7\"\n") + ")");
     String values = "select value_exist_in_file(x, " + words + ") from values 'k1', 'k', null v(x)";
     assertEquals("[false, null, true]", run(values).rows.toString());
   }
@@ -83,9 +86,24 @@ class ListsTest {
   }
 
   @Test
+  void otherShapesOfFileAreRefused() throws IOException {
+    String[][] cases = {
+      {"text,id\nk1,1\n", "shape: line 1: a comma"},
+      {"k1\t1\n", "shape: line 1: a tab"},
+      {"[\"k1\"]", "shape: line 1: JSON"},
+      {"k1\n4.04E+14", "shape: line 2: a long number"},
+      {"\n", "shape: the list is empty"}
+    };
+    for (String[] shape : cases) {
+      String failure = failureOf("value_exist_in_file(text, " + list("shape", shape[0]) + ")");
+      assertTrue(failure.contains(shape[1]), failure);
+    }
+  }
+
+  @Test
   void addressRanges() throws IOException {
     assertIds("[256, 257, 3]", "IP_IN_CIDR(ip, '10.1.0.0/23', '10.0.3.1', '::/0')");
-    String nested = list("nets", "10.0.1.1\n10.0.0.0/23\n10.0.0.9/24");
+    String nested = list("nets", "network\n10.0.1.1\n10.0.0.0/23\n10.0.0.9/24");
     assertIds("[0, 1]", "ip_in_cidr_file(ip, " + nested + ")");
   }
 
@@ -95,7 +113,7 @@ class ListsTest {
         ("10.1.2.3 10.1.2 10.01.2.3 10.1.2.256 10.1.2.3. +1.2.3.4 0.0.0.0 255.255.255.255 :: ::1 1::"
                 + " ::: 1::2::3 2001:DB8::1 2001:db9:: ::ffff:10.1.2.3 10.1.2.3::1 1:2:3:4:5:6:7:8"
                 + " 1:2:3:4:5:6:7:: 1:2:3:4:5:6:7::8 1:2:3:4:5:6:7 :1::2 12345:: fe80::1%eth0 [::1]"
-                + " 1:2:3:4:5:6:1.2.3.4 localhost ١.2.3.4")
+                + " 1:2:3:4:5:6:1.2.3.4 ::1.2.3.04 1.2.3.4:: 1.2.3.4.5 1..2.3 1.2.3.1000 g::1 localhost ١.2.3.4")
             .split(" ");
     Type schema = Type.parseSchema("ip string");
     RowBuffer rows = new RowBuffer(schema);
@@ -104,8 +122,7 @@ class ListsTest {
     }
     for (String range :
         "0.0.0.0/0 10.9.9.9/8 10.1.2.3 ::/0 2001:db8::/32 ::ffff:0:0/96".split(" ")) {
-      AddressRanges ranges = new AddressRanges();
-      assertTrue(ranges.add(range));
+      Membership ranges = new RangeSet(ListFile.ranges(Collections.singletonList(range)));
       try (Matcher matcher = new Matcher(ColumnPath.of("ip").inCidr(range), schema)) {
         BitSet expected = matcher.test(rows);
         for (int i = 0; i < addresses.length; i++) {
