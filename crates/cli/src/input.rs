@@ -4,7 +4,7 @@ use std::{num::NonZeroUsize, sync::Arc, thread};
 
 use clap::{Args, ValueEnum};
 use orcsieve::{
-    Error, ErrorKind, Result, ScanOptions, SchemaMatch, Table, TableOptions, TimestampUnit,
+    Error, Result, ScanOptions, SchemaMatch, Table, TableOptions, TimestampUnit,
     arrow::datatypes::SchemaRef,
     parse_schema,
     storage::{FileSystem, IoPolicy, LocalFileSystem},
@@ -100,23 +100,12 @@ impl ReadArguments {
         };
         let columns_unknown = self.schema.is_none()
             && table.schema().fields().len() == table.partition_columns().len()
+            && table.listing().pruned_files().is_empty()
             && table.files().iter().all(|file| file.rows().is_ok_and(|rows| rows == 0));
         if let Some(filter) = filter.filter(|_| !columns_unknown) {
-            options = options
-                .with_filter(filter.to_predicate(&table.schema()).map_err(|own| self.blame(&table, own))?);
+            options = options.with_filter(filter.to_predicate(&table.schema())?);
         }
         Ok(Input { table, options, columns_unknown })
-    }
-
-    /// An `error` about the columns of `table`, which says so if pruning may have hidden some.
-    pub fn blame(&self, table: &Table, error: Error) -> Error {
-        if error.kind() != ErrorKind::InvalidArgument || self.schema.is_some() || table.folders_pruned() == 0
-        {
-            return error;
-        }
-        Error::invalid(format!(
-            "{error} (only the partitions that the filter keeps give columns; see --schema)"
-        ))
     }
 
     pub fn schema(&self) -> Result<Option<SchemaRef>> {

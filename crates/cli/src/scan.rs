@@ -78,7 +78,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if let Some(limit) = arguments.limit {
         options = options.with_limit(limit);
     }
-    let scan = table.scan(&options).map_err(|error| arguments.read.blame(&table, error))?;
+    let scan = table.scan(&options)?;
     if arguments.explain {
         let (files, pruned) = (table.files().len() as u64, table.folders_pruned());
         let found =

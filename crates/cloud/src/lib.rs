@@ -30,6 +30,7 @@ mod stores;
 
 use std::sync::Arc;
 
+use futures::TryStreamExt;
 use object_store::{ObjectStore, ObjectStoreExt};
 use orcsieve::{
     Error, Result,
@@ -39,7 +40,7 @@ use orcsieve::{
 use crate::{
     object::{Object, entry},
     runtime::{block_on, io_error},
-    stores::{Stores, split_url},
+    stores::{Stores, real_url, split_url},
 };
 
 /// Whether `path` has the form `scheme://...`, and so is not on the local disk.
@@ -77,7 +78,7 @@ impl FileSystem for CloudFileSystem {
         match block_on(store.head(&key))? {
             // Some tools mark a folder with an empty object of its name.
             Ok(meta) if meta.size == 0 && self.list(path)?.is_some() => Ok(None),
-            Ok(meta) => Ok(Some(entry(path.to_owned(), &meta))),
+            Ok(meta) => Ok(Some(with_real_url(entry(path.to_owned(), &meta)))),
             Err(object_store::Error::NotFound { .. }) => Ok(None),
             // A policy that grants `folder/*` does not grant the folder's own name.
             Err(object_store::Error::PermissionDenied { .. }) if matches!(self.list(path), Ok(Some(_))) => {
@@ -103,7 +104,7 @@ impl FileSystem for CloudFileSystem {
         });
         let files = listing.objects.iter().filter(|meta| meta.location != key);
         let files = files.map(|meta| Ok(entry(inside(meta.location.filename()), meta)));
-        folders.chain(files).collect::<Result<_>>().map(Some)
+        folders.chain(files).map(|entry| entry.map(with_real_url)).collect::<Result<_>>().map(Some)
     }
 
     fn open(&self, file: &Entry) -> Result<Arc<dyn Source>> {
@@ -113,5 +114,33 @@ impl FileSystem for CloudFileSystem {
 
     fn concurrency(&self) -> usize {
         32
+    }
+
+    fn real_path(&self, folder: &str) -> Result<String> {
+        real_url(folder).map_or_else(|| self.local.real_path(folder), Ok)
+    }
+
+    fn list_below(&self, folder: &str) -> Result<Option<Vec<Entry>>> {
+        let Some((store, key)) = self.stores.locate(folder)? else { return Ok(None) };
+        // A policy may allow only one level at a time, and one odd key fails the whole listing even in
+        // a hidden folder. Going folder by folder then succeeds, or names the cause.
+        let Ok(objects) = block_on(store.list(Some(&key)).try_collect::<Vec<_>>())? else { return Ok(None) };
+        let mut files = Vec::with_capacity(objects.len());
+        for meta in objects.iter().filter(|meta| meta.location != key) {
+            let Some(parts) = meta.location.prefix_match(&key) else { continue };
+            let mut path = folder.trim_end_matches('/').to_owned();
+            for part in parts {
+                path.extend(["/", part.as_ref()]);
+            }
+            files.push(with_real_url(entry(path, meta)));
+        }
+        Ok(Some(files))
+    }
+}
+
+fn with_real_url(entry: Entry) -> Entry {
+    match real_url(entry.path()) {
+        Some(url) if url != entry.path() => entry.with_real_path(url),
+        _ => entry,
     }
 }

@@ -19,11 +19,15 @@ pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
 
 /// The client's error on one line, with its root cause, which its own text often leaves out.
 pub(crate) fn io_error(error: object_store::Error) -> io::Error {
+    const NOT_FOUND: (io::ErrorKind, &str) = (io::ErrorKind::NotFound, "not found: ");
+    const DENIED: (io::ErrorKind, &str) = (io::ErrorKind::PermissionDenied, "access denied: ");
+    // For a listing, the client gives the status only as text.
+    let has_status = |status: u16| error.to_string().contains(&format!("status code: {status} "));
     let (kind, cause) = match error {
-        object_store::Error::NotFound { .. } => (io::ErrorKind::NotFound, "not found: "),
-        object_store::Error::PermissionDenied { .. } | object_store::Error::Unauthenticated { .. } => {
-            (io::ErrorKind::PermissionDenied, "access denied: ")
-        }
+        object_store::Error::NotFound { .. } => NOT_FOUND,
+        object_store::Error::PermissionDenied { .. } | object_store::Error::Unauthenticated { .. } => DENIED,
+        _ if has_status(404) => NOT_FOUND,
+        _ if has_status(401) || has_status(403) => DENIED,
         _ => (io::ErrorKind::Other, ""),
     };
     let mut text = format!("{cause}{}", error.source().unwrap_or(&error));

@@ -51,6 +51,21 @@ pub(crate) fn split_url(path: &str) -> Option<(&str, &str, &str)> {
     (!scheme.is_empty() && scheme.bytes().all(|c| c.is_ascii_alphanumeric())).then_some((scheme, bucket, key))
 }
 
+/// The one spelling of a URL: a store has several schemes, and a folder may end in `/`.
+pub(crate) fn real_url(path: &str) -> Option<String> {
+    let (scheme, bucket, key) = split_url(path)?;
+    let scheme = scheme.to_ascii_lowercase();
+    let scheme = match scheme.as_str() {
+        "s3a" => "s3",
+        "abfs" | "abfss" => "az",
+        other => other,
+    };
+    Some(match key.trim_matches('/') {
+        "" => format!("{scheme}://{bucket}"),
+        key => format!("{scheme}://{bucket}/{key}"),
+    })
+}
+
 fn connect(scheme: &str, url: &str) -> Result<Arc<dyn ObjectStore>> {
     // Long enough to outlast throttling, short enough that a wrong endpoint is reported in seconds.
     let backoff = BackoffConfig { max_backoff: Duration::from_secs(3), ..Default::default() };

@@ -45,4 +45,6 @@ pub use partition::of_table::SummaryOptions;
 pub use predicate::{AddressRanges, ColumnPath, Comparison, ListFile, Matcher, Predicate, Value};
 pub use scan::{FileTask, Position, Scan, ScanMetrics, ScanMonitor, ScanOptions, Step};
 pub use schema::{SchemaMatch, TimestampUnit, parse_schema};
+#[doc(hidden)]
+pub use table::{ListedFile, Listing, hive::PartitionName};
 pub use table::{Table, TableFile, TableOptions};

@@ -19,9 +19,6 @@ natives! {
         let (mut paths, mut input) = (Reader::new(env, &paths)?, Reader::new(env, &message)?);
         let (folder, part, settings) = (paths.text()?, paths.text()?, input.scan_settings()?);
         let mut options = TableOptions::default().with_scan_options(settings.clone());
-        if part != folder {
-            options = options.with_base_folder(folder);
-        }
         // Without a given schema, pruning would change the columns and their types.
         let given = Table::open(None::<String>, &options)?.schema();
         if !given.fields().is_empty() {
@@ -30,7 +27,7 @@ natives! {
                 options = options.with_partition_filter(move |_| filter.clone());
             }
         }
-        Ok(Handle::new(Table::open([part], &options)?))
+        Ok(Handle::new(Table::open_part(&folder, &part, &options)?))
     }
 
     fn tableDescribe(env, _, table: Handle) -> JByteArray<'local> {

@@ -18,6 +18,8 @@ use crate::{
 const FLOWS: &str = "s3://bucket/flows.orc";
 /// The proxy denies this key, as S3 does to one who may read only what is below it.
 const GUARDED: &str = "guarded";
+/// The proxy denies everything in this folder but `mine`.
+const PRIVATE: &str = "private";
 const NOT_INSTALLED: i32 = 69;
 
 /// MinIO, with the sample in its bucket and in a scratch folder.
@@ -145,7 +147,10 @@ fn relay(
     let lines = BufReader::new(&client).lines().map_while(Result::ok);
     let mut request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
     let Some(first) = request.first() else { return };
-    if first.starts_with(&format!("HEAD /bucket/{GUARDED} ")) {
+    let is_beside = |name| {
+        first.contains(&format!("/{PRIVATE}/{name}")) || first.contains(&format!("={PRIVATE}%2F{name}"))
+    };
+    if first.starts_with(&format!("HEAD /bucket/{GUARDED} ")) || (is_beside("") && !is_beside("mine")) {
         return drop(client.write_all(b"HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\n"));
     }
     let is_ranged = request.iter().any(|line| line.starts_with("range: "));
@@ -226,10 +231,41 @@ fn tables_are_listed_globbed_and_pruned_as_on_disk() {
     assert_eq!(server.csv(server.address, &["s3://bucket/t/k=a%2Fb c+é", "t/k=z"]).stdout(), local);
 
     let proxy = server.proxy(|_| None);
-    let run = server.csv(proxy.address, &["s3://bucket/t", "--where", "k = 'z'", "--select", "age"]);
+    let schema = "age int, k string, n int";
+    let run = server
+        .csv(proxy.address, &["s3://bucket/t", "--where", "k = 'z'", "--select", "age", "--schema", schema]);
     assert_eq!(run.stdout(), "age\n30\n");
     let lines = proxy.traffic.lock().unwrap().request_lines.join("\n");
     assert!(lines.contains("Dz") && !lines.contains("Da%"), "{lines}");
+}
+
+#[test]
+fn a_table_means_the_same_as_on_disk() {
+    let Some(server) = Server::start() else { return };
+    let scan = |arguments: &[&str]| server.csv(server.address, arguments);
+    for n in 0..20 {
+        put(server.address, &format!("all/t/k={n}/f"), &data("cli/people.orc"));
+    }
+    put(server.address, "all/t/k=x/f", &data("cli/people-evolved.orc"));
+    let proxy = server.proxy(|_| None);
+    let run = server.csv(proxy.address, &["s3://bucket/all/t", "--where", "k > '8' AND k < 'a' AND id = 1"]);
+    assert_eq!(run.stdout(), "id,name,age,k\n1,ann,,9\n");
+    let lines = proxy.traffic.lock().unwrap().request_lines.clone();
+    assert_eq!(lines.iter().filter(|line| line.contains("prefix=all%2Ft")).count(), 1, "{lines:?}");
+
+    let twice = scan(&["s3://bucket/all/t/k=1", "s3a://bucket/all/t/k=1/", "S3://bucket/all/t/k=1/f"]);
+    assert_eq!(twice.stdout(), "id,name,k\n1,ann,1\n2,bo,1\n");
+
+    let paths = ["s3://bucket/all", "s3://bucket/all/t", "s3://bucket/all/t/k=1", "s3://bucket/all/t/*/f"];
+    put(server.address, "all/t/metadata/v1.metadata.json", b"{}");
+    for path in paths {
+        scan(&[path]).fails(1, "s3://bucket/all/t/metadata: this Iceberg log");
+    }
+    put(server.address, "other/u/k=1/f", &data("cli/people.orc"));
+    put(server.address, "other/u/_temporary/orcsieve/journal", b"journal");
+    for path in ["s3://bucket/other", "s3://bucket/other/u/k=1", "s3://bucket/other/u/*/f"] {
+        scan(&[path]).fails(1, "s3://bucket/other/u: a write's commit here is running");
+    }
 }
 
 #[test]
@@ -257,6 +293,18 @@ fn a_folder_is_read_though_its_own_name_is_denied() {
     server.csv(proxy.address, &[&url]).fails(1, "access denied");
     put(server.address, &format!("{GUARDED}/f"), &data("cli/people.orc"));
     assert_eq!(server.csv(proxy.address, &[&url, "--select", "name"]).stdout(), "name\nann\nbo\n");
+}
+
+#[test]
+fn a_table_is_read_though_the_folder_around_it_is_denied() {
+    let Some(server) = Server::start() else { return };
+    let (proxy, url) = (server.proxy(|_| None), format!("s3://bucket/{PRIVATE}"));
+    put(server.address, &format!("{PRIVATE}/mine/f"), &data("cli/people.orc"));
+    server.csv(proxy.address, &[&url]).fails(1, "access denied");
+    assert_eq!(
+        server.csv(proxy.address, &[&format!("{url}/mine"), "--select", "name"]).stdout(),
+        "name\nann\nbo\n"
+    );
 }
 
 #[test]

@@ -79,22 +79,117 @@ fn padded_numbers_stay_text_unless_a_schema_says_otherwise() {
 }
 
 #[test]
-fn pruned_folders_are_neither_listed_nor_opened() {
+fn under_a_schema_pruned_folders_are_neither_listed_nor_opened() {
     let scratch = people(&["t/a=1/b=x/f"]);
     scratch.write("t/a=1/b=y/f", NOT_ORC);
     scratch.write("t/a=2/b=x/f", NOT_ORC);
     // Listing this folder is an error.
     symlink("..", scratch.path("t/a=2/up")).unwrap();
+    let schema = ["--schema", "id int, name string, a int, b string"];
+    let table = |path| [&[path, "--stats", "s"], &schema[..]].concat();
     for filter in ["A = 1 AND b = 'x'", "a + 1 = 2 AND upper(b) = 'X' AND length(name) > 0"] {
-        assert_eq!(partitions(&scratch, &["t", "--stats", "s"], filter), [r#""a":1,"b":"x""#]);
+        assert_eq!(partitions(&scratch, &table("t"), filter), [r#""a":1,"b":"x""#]);
         assert_eq!((scratch.figure("s", "folders_pruned"), scratch.figure("s", "files_total")), (2, 1));
     }
-    assert_eq!(partitions(&scratch, &["t/*/*/f"], "a = 1 AND b = 'x'").len(), 1);
+    assert_eq!(partitions(&scratch, &table("t/*/*/f"), "a = 1 AND b = 'x'").len(), 1);
+    assert_eq!(
+        scratch.csv(&[&table("t")[..], &["--where", "a = 3", "--select", "name,b"]].concat()),
+        "name,b\n"
+    );
+}
 
-    let nothing = ["t", "--where", "a = 3 AND name = 'bo'"];
-    assert_eq!(scratch.csv(&nothing), "a\n");
-    assert_eq!(scratch.csv(&[&nothing[..], &["--select", "name,a"]].concat()), "name,a\n");
-    assert_eq!(scratch.csv(&[&nothing[..], &["--schema", "id int, name string"]].concat()), "id,name,a\n");
+#[test]
+fn a_partitions_type_does_not_depend_on_the_filter() {
+    let scratch = people(&["t/site=x/code=123/f", "t/site=x/code=9/f", "t/site=y/code=abc/f"]);
+    for table in [&["t"][..], &["t", "--schema", "id int, name string, site string"]] {
+        for filter in ["site = 'x' AND code > '5'", "site = 'x' AND code IN ('9', 'abc')"] {
+            assert_eq!(
+                partitions(&scratch, table, filter),
+                [r#""site":"x","code":"9""#],
+                "{table:?} {filter}"
+            );
+        }
+    }
+}
+
+#[test]
+fn pruned_files_give_their_columns_too() {
+    let scratch = Scratch::with(&[("t/a=1/b=1/f", "people"), ("t/a=2/b=1/f", "people-evolved")]);
+    assert_eq!(
+        scratch.csv(&["t", "--where", "a = 1 AND age IS NULL"]),
+        "id,name,age,a,b\n1,ann,,1,1\n2,bo,,1,1\n"
+    );
+    assert_eq!(scratch.csv(&["t", "--where", "a = 3"]), "id,name,age,a,b\n");
+    assert_eq!(scratch.csv(&["t", "--where", "a = 3 AND b = 1", "--schema", "id int"]), "id,a,b\n");
+    scratch.run(&["scan", "t", "--where", "a = 3 AND nmae = 'bo'"]).fails(2, "unknown column `nmae`");
+    scratch.run(&["scan", "t", "--where", "a = 3", "--select", "nmae"]).fails(2, "unknown column `nmae`");
+}
+
+#[test]
+fn a_file_counts_once_however_it_is_reached() {
+    let scratch = people(&["t/day=1/f", "t/day=2/sub/f", "outside/f"]);
+    for (link, target) in [("t/a-link", "day=1"), ("t/day=latest", "day=2"), ("t/day=2/g", "../day=1/f")] {
+        symlink(target, scratch.path(link)).unwrap();
+    }
+    for link in ["t/all", "t/day=3"] {
+        symlink("../outside", scratch.path(link)).unwrap();
+    }
+    let days = [r#""day":1"#, r#""day":2"#, r#""day":3"#];
+    for paths in [&["t"][..], &["t", "./t/day=1/"], &["t/a-link", "t/day=2/sub/f", "t", "t/*/f"]] {
+        assert_eq!(partitions(&scratch, paths, "true"), days, "{paths:?}");
+        let with_schema = [paths, &["--schema", "id int, name string, day int"]].concat();
+        assert_eq!(partitions(&scratch, &with_schema, "day IS NULL"), [""; 0], "{paths:?}");
+    }
+    symlink("../outside", scratch.path("t/day=4")).unwrap();
+    scratch
+        .run(&["scan", "t"])
+        .fails(1, "t/day=4: this is the same as t/day=3, but with other partition values");
+}
+
+#[test]
+fn a_cycle_of_links_ends() {
+    let scratch = people(&["t/a/f", "t/b/f"]);
+    for (link, target) in [("t/a/x", "../b"), ("t/a/y", "../b"), ("t/b/x", "../a"), ("t/b/y", "../a")] {
+        symlink(target, scratch.path(link)).unwrap();
+    }
+    for path in ["t", "t/a", "t/**/f"] {
+        assert_eq!(partitions(&scratch, &[path], "true").len(), 2, "{path}");
+    }
+}
+
+#[test]
+fn a_table_with_a_log_is_refused_but_its_files_can_be_named() {
+    for (log, kind) in [
+        ("_spark_metadata/0", "Spark streaming"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+        ("metadata/00001-4735.gz.metadata.json", "Iceberg"),
+        (".hoodie/hoodie.properties", "Hudi"),
+        ("_delta_log/00000000000000000000.json", "Delta"),
+    ] {
+        let scratch = people(&["all/t/data/k=1/f", "all/t/data/k=2/f"]);
+        scratch.write(&format!("all/t/{log}"), "{}");
+        symlink("all/t/data/k=1", scratch.path("link")).unwrap();
+        for path in ["all", "all/t", "all/t/data/k=1", "all/t/data/*/f", "link"] {
+            scratch.run(&["scan", path]).fails(1, &format!("this {kind} log says which"));
+        }
+        assert_eq!(partitions(&scratch, &["all/t/data/k=1/f", "all/t/data/k=2/f"], "true").len(), 2);
+    }
+    let scratch = people(&["t/metadata/f"]);
+    scratch.write("metadata/flows.metadata.json", "{}");
+    assert_eq!(partitions(&scratch, &["t"], "true").len(), 1);
+}
+
+#[test]
+fn half_a_commit_is_refused() {
+    let scratch = people(&["all/t/k=1/f", "all/t/k=2/f"]);
+    scratch.write("all/t/_temporary/orcsieve/new/0", "staged");
+    assert_eq!(partitions(&scratch, &["all/t"], "true").len(), 2);
+    scratch.write("all/t/_temporary/orcsieve/journal", "");
+    let files = ["all/t/k=1/f", "all/t/k=2/f"];
+    for paths in [&["all"][..], &["all/t"], &["all/t/k=1"], &["all/t/k=3"], &["all/*/k=1/*"], &files] {
+        scratch.run(&[&["scan"], paths].concat()).fails(1, "all/t: a write's commit here is running");
+    }
+    assert_eq!(partitions(&scratch, &files[..1], "true").len(), 1);
 }
 
 #[test]
@@ -178,7 +273,7 @@ fn many_files_need_few_handles_and_are_counted_as_the_system_counts() {
         let counters = scratch.shell(&format!("{script} && cat /proc/$$/io; true")).stdout();
         counters.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap()
     };
-    let start_up = system_bytes("t --where 'k = 9'");
+    let start_up = system_bytes("t --where 'k = 9' --schema 'k int'");
     for (flags, rows) in [("--where 'record_id = 5' --select port", 300), ("--limit 1", 1)] {
         let system = system_bytes(&format!("t {flags}")) - start_up;
         assert_eq!(scratch.figure("s", "rows_out"), rows);

@@ -73,11 +73,10 @@ impl Trial {
                 );
                 return;
             }
-            let (context, ids) = (format!("{fault} at step {step}: {}", run.stderr()), self.ids());
-            if self.has("_SUCCESS") {
-                assert!(ids == OLD || ids == self.finished_ids(), "{context}");
-            } else {
-                assert!(self.has("_temporary/orcsieve/journal"), "{context}");
+            let context = format!("{fault} at step {step}: {}", run.stderr());
+            if !self.has("_temporary/orcsieve/journal") {
+                let ids = self.ids();
+                assert!(self.has("_SUCCESS") && (ids == OLD || ids == self.finished_ids()), "{context}");
             }
             check(run, &context);
         }

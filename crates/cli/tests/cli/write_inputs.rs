@@ -251,7 +251,6 @@ fn columns_that_only_some_partitions_have_are_explained() {
         scratch.write("in.csv", text);
         write(&scratch, "in.csv --tasks 1 --output", &[folder]).stdout();
     }
-    scratch.run(&["scan", "t", "--where", "d = 1 AND extra IS NULL"]).fails(2, "see --schema");
-    scratch.run(&["scan", "t", "--where", "d = 1", "--select", "extra"]).fails(2, "see --schema");
+    assert_eq!(scratch.csv(&["t", "--where", "d = 1 AND extra IS NULL", "--select", "id"]), "id\n1\n");
     scratch.run(&["scan", "t", "--format", "none"]).fails(1, "timestamp unit `us`");
 }

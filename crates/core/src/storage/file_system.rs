@@ -1,11 +1,14 @@
-//! Where a table's files are found: the [`FileSystem`] trait, and the local disk.
+//! Where a table's files are found: the [`FileSystem`] trait.
 
-use std::{fs, io, os::unix::fs::MetadataExt, path::Path, sync::Arc};
+use std::sync::Arc;
 
-use super::{LocalFile, Source};
-use crate::{Error, Result};
+use super::Source;
+use crate::Result;
 
 /// Folders and files, named by paths whose parts are separated by `/`. Errors name the path.
+///
+/// A table also asks for the markers of logs and commits in the folders above it. For a path that
+/// is out of bounds, give `None` or an I/O error of the kind `PermissionDenied`.
 ///
 /// ```
 /// # use std::sync::Arc;
@@ -58,31 +61,74 @@ pub trait FileSystem: Send + Sync {
     fn concurrency(&self) -> usize {
         1
     }
+
+    /// The one name of `folder`, which need not exist, where links or relative paths give it several.
+    fn real_path(&self, folder: &str) -> Result<String> {
+        Ok(folder.to_owned())
+    }
+
+    /// The files at any depth below `folder`, in any order, where that is cheaper than listing folder
+    /// by folder. With `None`, the default, a table calls [`list`](Self::list).
+    fn list_below(&self, _folder: &str) -> Result<Option<Vec<Entry>>> {
+        Ok(None)
+    }
 }
 
 /// A file or a folder of a [`FileSystem`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 pub struct Entry {
     path: String,
     size_bytes: Option<u64>,
     version: Option<String>,
+    real_path: Option<String>,
+    is_link: bool,
+}
+
+/// Entries are equal in path, size and version, whether or not they know their real path.
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        self.path == other.path && self.size_bytes == other.size_bytes && self.version == other.version
+    }
 }
 
 impl Entry {
     /// A file of that length.
     pub fn file(path: impl Into<String>, size_bytes: u64) -> Self {
-        Self { path: path.into(), size_bytes: Some(size_bytes), version: None }
+        Self { size_bytes: Some(size_bytes), ..Self::folder(path) }
     }
 
     /// A folder.
     pub fn folder(path: impl Into<String>) -> Self {
-        Self { path: path.into(), size_bytes: None, version: None }
+        Self { path: path.into(), size_bytes: None, version: None, real_path: None, is_link: false }
     }
 
     /// Attaches whatever lets the file system tell later that the file has changed, such as an ETag.
     #[must_use]
     pub fn with_version(self, version: impl Into<String>) -> Self {
         Self { version: Some(version.into()), ..self }
+    }
+
+    /// Attaches the name that all paths to this file or folder share, so that a table counts it once.
+    #[must_use]
+    pub fn with_real_path(self, real_path: impl Into<String>) -> Self {
+        Self { real_path: Some(real_path.into()), ..self }
+    }
+
+    /// Marks this as a symbolic link to what has that real path.
+    #[must_use]
+    pub fn with_link_target(self, real_path: impl Into<String>) -> Self {
+        Self { is_link: true, ..self.with_real_path(real_path) }
+    }
+
+    /// The real path that was attached, or else the path. On the local disk it is absolute, and
+    /// goes through no link.
+    pub fn real_path(&self) -> &str {
+        self.real_path.as_deref().unwrap_or(&self.path)
+    }
+
+    /// Whether a folder lists this as a symbolic link.
+    pub fn is_link(&self) -> bool {
+        self.is_link
     }
 
     /// The whole path or URL.
@@ -108,72 +154,4 @@ impl Entry {
     pub(crate) fn name(&self) -> &str {
         self.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
     }
-}
-
-/// The local disk. Symbolic links are followed.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct LocalFileSystem;
-
-impl FileSystem for LocalFileSystem {
-    fn file(&self, path: &str) -> Result<Option<Entry>> {
-        match existing(fs::metadata(path), path)? {
-            Some(metadata) if metadata.is_file() => Ok(Some(entry(path.to_owned(), &metadata))),
-            Some(metadata) if !metadata.is_dir() => {
-                Err(Error::invalid("not a regular file: ORC is read by seeking, which a pipe cannot do")
-                    .at(path))
-            }
-            _ => Ok(None),
-        }
-    }
-
-    fn list(&self, folder: &str) -> Result<Option<Vec<Entry>>> {
-        let Some(children) = existing(fs::read_dir(folder), folder)? else { return Ok(None) };
-        let mut entries = Vec::new();
-        for child in children {
-            let child = child.map_err(|error| Error::from(error).at(folder))?;
-            let path = child.path().into_os_string().into_string();
-            let path = path.map_err(|path| Error::unsupported("the name is not UTF-8").at(path.display()))?;
-            let Some(mut metadata) = existing(child.metadata(), &path)? else { continue };
-            // A broken link stays a file, which fails when it is opened unless its name hides it.
-            if metadata.is_symlink()
-                && let Ok(target) = fs::metadata(&path)
-            {
-                if target.is_dir() && holds(&path, folder) {
-                    return Err(Error::unsupported("the link leads to a folder that holds it").at(path));
-                }
-                metadata = target;
-            }
-            entries.push(entry(path, &metadata));
-        }
-        Ok(Some(entries))
-    }
-
-    fn open(&self, file: &Entry) -> Result<Arc<dyn Source>> {
-        let source = LocalFile::open(file.path())?;
-        if self.file(file.path())?.as_ref() != Some(file) {
-            return Err(Error::from(io::Error::other("the file changed during the scan")).at(file.path()));
-        }
-        Ok(Arc::new(source))
-    }
-}
-
-fn existing<T>(result: io::Result<T>, path: &str) -> Result<Option<T>> {
-    match result {
-        Ok(found) => Ok(Some(found)),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(Error::from(error).at(path)),
-    }
-}
-
-fn entry(path: String, metadata: &fs::Metadata) -> Entry {
-    if metadata.is_dir() {
-        return Entry::folder(path);
-    }
-    Entry::file(path, metadata.len()).with_version(format!("{}.{}", metadata.mtime(), metadata.mtime_nsec()))
-}
-
-fn holds(outer: &str, inner: &str) -> bool {
-    let real = |path| Path::new(path).canonicalize().ok();
-    real(outer).zip(real(inner)).is_some_and(|(outer, inner)| inner.starts_with(outer))
 }

@@ -1,8 +1,10 @@
 //! Where bytes come from: the [`Source`] trait, and what a request to it costs.
 
+pub(crate) mod concurrent;
 mod fetch;
 mod file_system;
 mod local;
+mod local_folders;
 mod meter;
 mod new_file;
 
@@ -10,8 +12,9 @@ use std::io;
 
 use bytes::Bytes;
 pub(crate) use fetch::{Storage, join};
-pub use file_system::{Entry, FileSystem, LocalFileSystem};
+pub use file_system::{Entry, FileSystem};
 pub use local::LocalFile;
+pub use local_folders::LocalFileSystem;
 pub(crate) use meter::{Meter, Reservation};
 pub use new_file::NewFile;
 

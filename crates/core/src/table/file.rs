@@ -44,8 +44,8 @@ impl Shared {
 /// What reading a file's tail showed, and cost.
 pub(super) struct Survey {
     rows: u64,
-    requests: u64,
-    bytes_read: u64,
+    pub requests: u64,
+    pub bytes_read: u64,
     /// The file without its source, so that it holds no handle.
     tail: Option<OrcFile>,
 }

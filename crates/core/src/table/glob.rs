@@ -12,7 +12,7 @@ const WILDCARDS: [char; 3] = ['*', '?', '['];
 pub(super) struct Glob(Vec<Pattern>);
 
 /// The parts of a [`Glob`] that the next name may match; `**` makes for more than one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Positions(Vec<usize>);
 
 impl Glob {

@@ -1,36 +1,47 @@
-//! What Hive's names mean: partition folders, hidden files and the folders of ACID tables.
+//! Hive's layout, parsed and spelled: partition folders, and the names of hidden files, buckets and
+//! the folders of ACID tables. Values are spelled as Spark spells them.
 
-use std::sync::Arc;
+use std::{
+    fmt::{LowerExp, Write},
+    sync::{Arc, LazyLock},
+};
 
 use arrow::{
-    array::{ArrayRef, StringArray},
-    compute::{CastOptions, cast_with_options},
-    datatypes::{DataType, TimeUnit},
+    array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray, StringArray},
+    compute::{CastOptions, cast, cast_with_options, nullif},
+    datatypes::{DataType, Float32Type, Float64Type, TimeUnit},
+    util::display::{ArrayFormatter, FormatOptions},
 };
 use jiff::civil::{Date, DateTime};
 use percent_encoding::percent_decode_str;
+use regex::Regex;
 
 use super::Entry;
 use crate::{Error, Result};
 
 pub(crate) const NULL_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
 
+/// The limit of Linux's and macOS's file systems, and HDFS's default.
+const MAX_NAME_BYTES: usize = 255;
+
 /// The name of a `key=value` folder, unescaped.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct PartitionName {
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PartitionName {
+    /// The name of the partition column.
     pub key: String,
+    /// `None` for a null.
     pub value: Option<String>,
 }
 
 impl PartitionName {
-    pub fn parse(name: &str) -> Option<Self> {
+    pub(crate) fn parse(name: &str) -> Option<Self> {
         let (key, value) = name.split_once('=').filter(|(key, _)| !key.is_empty())?;
         Some(Self { key: unescape(key), value: (value != NULL_VALUE).then(|| unescape(value)) })
     }
 
     /// The type that the value is written as, or `None` for a null. A number counts only in its
     /// plain spelling, so that the text `007` is not turned into 7.
-    pub fn inferred_type(&self) -> Option<DataType> {
+    pub(crate) fn inferred_type(&self) -> Option<DataType> {
         let text = self.value.as_deref()?;
         let is_time = |time: DateTime| {
             let seconds = time.strftime("%Y-%m-%d %H:%M:%S").to_string();
@@ -55,7 +66,7 @@ impl PartitionName {
     }
 
     /// The value as an array of one row.
-    pub fn to_array(&self, data_type: &DataType) -> Result<ArrayRef> {
+    pub(crate) fn to_array(&self, data_type: &DataType) -> Result<ArrayRef> {
         let text: ArrayRef = Arc::new(StringArray::from(vec![self.value.as_deref()]));
         cast_with_options(&text, data_type, &CastOptions { safe: false, ..Default::default() }).map_err(
             |_| {
@@ -75,11 +86,105 @@ fn unescape(text: &str) -> String {
     percent_decode_str(text).decode_utf8().map_or_else(|_| text.to_owned(), String::from)
 }
 
+/// A partition column with null for the strings that name the same folder as null, so that they are
+/// one key from the sample on. The two zeros and all NaNs are one key already.
+pub(crate) fn merge_nulls(column: &ArrayRef) -> Result<ArrayRef> {
+    let values: BinaryArray = match column.data_type() {
+        DataType::Utf8 => column.as_string::<i32>().clone().into(),
+        DataType::Binary => column.as_binary().clone(),
+        _ => return Ok(Arc::clone(column)),
+    };
+    let is_null =
+        BooleanArray::from_unary(&values, |value| value.is_empty() || value == NULL_VALUE.as_bytes());
+    Ok(if is_null.true_count() == 0 { Arc::clone(column) } else { nullif(column, &is_null)? })
+}
+
+/// Percent-encodes what Hive does. That covers `/`, so no value can leave its folder.
+pub(crate) fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(character) {
+            let _ = write!(escaped, "%{:02X}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
+}
+
+/// Appends `name=value/` to the path of each of `rows`.
+pub(crate) fn append_level(
+    name: &str,
+    column: &ArrayRef,
+    rows: &[usize],
+    paths: &mut [String],
+) -> Result<()> {
+    let key = escape(name);
+    let column = match column.data_type() {
+        DataType::Timestamp(unit, Some(_)) => cast(column, &DataType::Timestamp(*unit, None))?,
+        _ => Arc::clone(column),
+    };
+    let options = FormatOptions::new().with_timestamp_format(Some("%Y-%m-%d %H:%M:%S%.9f"));
+    let formatter = ArrayFormatter::try_new(&column, &options)?;
+    for (&row, path) in rows.iter().zip(paths) {
+        let value = escape(&match column.data_type() {
+            _ if column.is_null(row) => NULL_VALUE.into(),
+            DataType::Float32 => as_java_prints(column.as_primitive::<Float32Type>().value(row) + 0.0),
+            DataType::Float64 => as_java_prints(column.as_primitive::<Float64Type>().value(row) + 0.0),
+            DataType::Binary => String::from_utf8(column.as_binary::<i32>().value(row).into())
+                .map_err(|_| Error::unsupported("bytes that are not UTF-8 cannot name a folder"))?,
+            DataType::Timestamp(..) => {
+                formatter.value(row).try_to_string()?.trim_end_matches('0').trim_end_matches('.').into()
+            }
+            _ => formatter.value(row).try_to_string()?,
+        });
+        if key.len() + 1 + value.len() > MAX_NAME_BYTES {
+            let start: String = value.chars().take(30).collect();
+            return Err(Error::limit(format!(
+                "`{start}...` makes a folder name of over {MAX_NAME_BYTES} bytes"
+            )));
+        }
+        path.extend([&key, "=", &value, "/"]);
+    }
+    Ok(())
+}
+
+fn as_java_prints<T: Copy + Into<f64> + LowerExp + std::fmt::Debug>(value: T) -> String {
+    let magnitude = value.into().abs();
+    if magnitude == 0.0 || (1e-3..1e7).contains(&magnitude) {
+        return format!("{value:?}");
+    }
+    let text = format!("{value:e}");
+    match text.split_once('e') {
+        Some((digits, power)) => format!("{digits}{}E{power}", if digits.contains('.') { "" } else { ".0" }),
+        None => text.replace("inf", "Infinity"),
+    }
+}
+
 /// Markers, checksums, staging folders and unfinished copies. A partition key may start with `_`.
-pub(super) fn is_hidden(entry: &Entry) -> bool {
+pub(crate) fn is_hidden(entry: &Entry) -> bool {
     let name = entry.name();
     let is_partition = entry.is_folder() && name.contains('=');
     name.starts_with('.') || (name.starts_with('_') && !is_partition) || name.ends_with("._COPYING_")
+}
+
+/// Whether only a bucketed table has a file of this name. Hive's own `000003_0` proves nothing, as
+/// Hive names the files of other tables in the same way.
+#[cfg_attr(not(test), allow(dead_code, reason = "for the write job's guards"))]
+pub(crate) fn is_bucket_file(name: &str) -> bool {
+    const PATTERNS: [&str; 4] = [
+        // Spark puts the bucket after the job's UUID, which a committer may follow with its own.
+        r"(\d+_0_)?part-.*-[0-9a-f]{12}.*_\d{5,}(\..*)?",
+        // Trino and Presto: the bucket, `_0_`, perhaps a UUID, and the query's id.
+        r"\d{6,}_0_([0-9a-f-]{36}_)?\d{8}_\d{6}_\d{5}_[a-z0-9]{5}.*",
+        // Older Presto.
+        r"\d{8}_\d{6}_\d{5}_[a-z0-9]{5}_bucket-\d+.*",
+        // Hive's transactional tables.
+        r"bucket_\d{5,}(_\d+)?",
+    ];
+    static BUCKET: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(&format!("^({})$", PATTERNS.join("|"))).ok());
+    BUCKET.as_ref().is_some_and(|bucket| bucket.is_match(name))
 }
 
 /// Fails for `base_N`, `delta_N_M` and `delete_delta_N_M`, with or without further suffixes. Which of
@@ -133,6 +238,32 @@ mod tests {
                 assert_eq!(name.inferred_type().as_ref(), Some(&expected), "{value}");
                 assert_eq!(name.to_array(&expected).unwrap().null_count(), 0, "{value}");
             }
+        }
+    }
+
+    #[test]
+    fn bucket_files_are_told_from_ordinary_ones() {
+        let (uuid, query) = ("2dd664f9-d2c4-4ffe-878f-431234567891", "20240102_030405_00006_abc7d");
+        for name in [
+            format!("part-00001-{uuid}_00003.c000.snappy.orc"),
+            format!("00003_0_part-00001-{uuid}_00003.c000"),
+            format!("part-r-00001-{uuid}_00003.zlib.orc"),
+            format!("000003_0_{uuid}_{query}"),
+            format!("000003_0_{query}"),
+            format!("{query}_bucket-00003"),
+            "bucket_00003_0".to_owned(),
+        ] {
+            assert!(is_bucket_file(&name), "{name}");
+        }
+        for name in [
+            &format!("part-00001-{uuid}.c000.snappy.orc"),
+            &format!("{query}_{uuid}"),
+            "part-00001-0123456789abcdef.zstd.orc",
+            "flows_20240102.orc",
+            "000003_0",
+            "000003_0_copy_1",
+        ] {
+            assert!(!is_bucket_file(name), "{name}");
         }
     }
 

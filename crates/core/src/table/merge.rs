@@ -2,7 +2,6 @@
 
 use arrow::datatypes::{Field, Fields};
 
-use super::partitions::PartitionColumns;
 use crate::{
     Error, Result,
     names::{self, Names},
@@ -10,23 +9,23 @@ use crate::{
 };
 
 /// The columns of the files seen so far, in the order in which they first appear.
-pub(super) struct MergedColumns<'a> {
+pub(crate) struct MergedColumns<'a> {
     /// Each with the file that gave it its type.
     named: Vec<(Field, String)>,
     /// From files whose columns are all called `_colN`.
     numbered: Vec<(Field, String)>,
     previous: Fields,
-    partitions: &'a PartitionColumns,
+    partition_columns: Names<'a>,
     case_sensitive: bool,
 }
 
 impl<'a> MergedColumns<'a> {
-    pub fn new(partitions: &'a PartitionColumns, case_sensitive: bool) -> Self {
+    pub fn new(partition_columns: &'a Fields, case_sensitive: bool) -> Self {
         Self {
             named: Vec::new(),
             numbered: Vec::new(),
             previous: Fields::empty(),
-            partitions,
+            partition_columns: Names::of(partition_columns),
             case_sensitive,
         }
     }
@@ -39,11 +38,11 @@ impl<'a> MergedColumns<'a> {
         self.previous = fields.clone();
         let numbered = fields.iter().all(|field| names::is_placeholder(field.name()));
         let columns = if numbered { &mut self.numbered } else { &mut self.named };
-        let known: Vec<_> = columns.iter().map(|(own, _)| own.name().clone()).collect();
+        let known: Vec<_> = columns.iter().map(|(column, _)| column.name().clone()).collect();
         let mut taken = vec![false; known.len()];
         let (known, in_file) = (Names::new(known.iter().map(String::as_str)), Names::of(fields));
         for field in fields {
-            if self.partitions.position(field.name())?.is_some() {
+            if self.partition_columns.find(field.name(), self.case_sensitive)?.is_some() {
                 continue;
             }
             // Columns of one file that differ only in letter case stay apart.

@@ -1,34 +1,32 @@
 //! Tables: many files in folders, read as one.
 
-mod concurrent;
+mod commits;
 mod file;
 mod glob;
-mod hive;
-mod merge;
+pub(crate) mod hive;
+mod lister;
+mod listing;
+pub(crate) mod logs;
+pub(crate) mod merge;
 mod partitions;
+mod roots;
+mod surroundings;
+mod tails;
 #[cfg(test)]
 mod tests;
 mod walk;
 
 use std::{fmt, sync::Arc};
 
-use arrow::datatypes::{Field, FieldRef, Schema, SchemaRef};
+use arrow::datatypes::{FieldRef, Schema, SchemaRef};
 pub use file::TableFile;
-pub(crate) use hive::{NULL_VALUE, PartitionName};
+pub use listing::{ListedFile, Listing};
 
-use self::{
-    file::{Shared, Survey},
-    merge::MergedColumns,
-    partitions::PartitionColumns,
-    walk::Found,
-};
+use self::{file::Shared, listing::Scope, tails::Tails};
 use crate::{
     Predicate, Result, Scan, ScanOptions,
     storage::{Entry, FileSystem, LocalFileSystem},
 };
-
-/// How many tails are read before they are merged and, past the cache, let go.
-const TAILS_AT_ONCE: usize = 256;
 
 type PartitionFilter = dyn Fn(&Schema) -> Predicate + Send + Sync;
 
@@ -37,7 +35,6 @@ type PartitionFilter = dyn Fn(&Schema) -> Predicate + Send + Sync;
 pub struct TableOptions {
     file_system: Arc<dyn FileSystem>,
     scan: ScanOptions,
-    base_folder: Option<String>,
     partition_filter: Option<Arc<PartitionFilter>>,
     tail_cache_bytes: usize,
 }
@@ -47,7 +44,6 @@ impl Default for TableOptions {
         Self {
             file_system: Arc::new(LocalFileSystem),
             scan: ScanOptions::default(),
-            base_folder: None,
             partition_filter: None,
             tail_cache_bytes: 32 << 20,
         }
@@ -69,21 +65,12 @@ impl TableOptions {
         Self { scan, ..self }
     }
 
-    /// Takes the paths as parts of the table in `folder`, with which each must start. Their
-    /// partition values are then those that opening `folder` would give them, whatever other
-    /// folders lie between.
+    /// Leaves out the files of partition folders in which the predicate cannot be true. `plan` gets
+    /// the partition columns, and may be called again as more are found. Tests of other columns rule
+    /// nothing out. The rows of the remaining files are not filtered: give the scan the filter too.
     ///
-    /// Not promised: it is public only for orcsieve's own crates.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn with_base_folder(self, folder: impl Into<String>) -> Self {
-        Self { base_folder: Some(folder.into()), ..self }
-    }
-
-    /// Leaves out partition folders, unlisted, in which the predicate cannot be true. `plan` gets
-    /// the partition columns known so far, each time that a level of folders adds one. Tests of
-    /// other columns rule nothing out. The rows of the remaining files are not filtered: give the
-    /// scan the filter too.
+    /// The filter never changes the table's columns or their types. So those folders go unlisted,
+    /// and their files unopened, only under a given schema.
     #[must_use]
     pub fn with_partition_filter(self, plan: impl Fn(&Schema) -> Predicate + Send + Sync + 'static) -> Self {
         Self { partition_filter: Some(Arc::new(plan)), ..self }
@@ -129,50 +116,76 @@ impl fmt::Debug for TableOptions {
 #[derive(Clone)]
 pub struct Table {
     shared: Arc<Shared>,
+    listing: Arc<Listing>,
     files: Vec<TableFile>,
-    folders_pruned: u64,
+    pruned_reads: Reads,
+}
+
+/// What the tails of the pruned files cost.
+#[derive(Clone, Copy, Default)]
+struct Reads {
+    requests: u64,
+    bytes: u64,
 }
 
 impl Table {
     /// Finds the files under `paths`, each a file, a folder or a glob, and unless a schema is given
     /// reads their tails and merges their columns.
     ///
-    /// Hive's `key=value` folders become columns. Hidden and empty files are skipped. A path that
-    /// finds nothing, a file that is not ORC, an ACID table and columns that cannot be merged are
-    /// errors.
+    /// Hive's `key=value` folders become columns. Hidden and empty files are skipped, and a file that
+    /// several paths or links reach counts once. These are errors: a path that finds nothing, a file
+    /// that is not ORC, columns that cannot be merged, an ACID table, a table whose log says which files
+    /// count, and one that a commit has half changed.
     pub fn open(paths: impl IntoIterator<Item = impl Into<String>>, options: &TableOptions) -> Result<Self> {
-        let paths: Vec<_> = paths.into_iter().map(Into::into).collect();
-        let given = options.scan.schema.as_ref().map(|schema| schema.fields().clone());
-        let mut partitions =
-            PartitionColumns::new(given.clone().unwrap_or_default(), options.scan.case_sensitive);
-        let Found { files, folders_pruned } = walk::walk(&paths, options, &mut partitions)?;
-
-        let mut surveys = Vec::new();
-        let mut stored = Vec::new();
-        match given {
-            Some(given) => {
-                for field in &given {
-                    stored
-                        .extend(partitions.position(field.name())?.is_none().then(|| field.as_ref().clone()));
-                }
-            }
-            None => {
-                let entries: Vec<_> = files.iter().map(|(entry, _)| entry).collect();
-                (stored, surveys) = read_tails(&entries, &partitions, options)?;
-            }
-        }
-        let stored_columns = stored.len();
-        let (stored, partitions) = (options.scan.retimed(&Schema::new(stored)), partitions.schema());
-        let schema = Arc::new(Schema::new([&stored.fields()[..], partitions.fields()].concat()));
-
-        let shared = Arc::new(Shared { options: options.clone(), schema, stored_columns });
-        let mut surveys = surveys.into_iter();
-        let file = |(entry, values)| TableFile::new(shared.clone(), entry, values, surveys.next());
-        Ok(Self { files: files.into_iter().map(file).collect(), shared, folders_pruned })
+        Self::open_scope(Scope::whole(paths), options)
     }
 
-    /// The files' columns and then the partition columns. Without files or a given schema there are
-    /// only the partition columns that were met before the last folder was pruned.
+    /// Opens only `part`, a file or folder inside `folder`, with the partition values that it has there.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    pub fn open_part(folder: &str, part: &str, options: &TableOptions) -> Result<Self> {
+        Self::open_scope(Scope::part(folder, part), options)
+    }
+
+    fn open_scope(scope: Scope, options: &TableOptions) -> Result<Self> {
+        let (tree, partitions) = scope.find(options)?;
+        let tails = match &options.scan.schema {
+            Some(given) => Tails::unread(given, &partitions)?,
+            None => Tails::read(&tree.files, &partitions, options)?,
+        };
+        let stored_columns = tails.columns.len();
+        let stored = options.scan.retimed(&Schema::new(tails.columns));
+        let schema = Arc::new(Schema::new([&stored.fields()[..], &partitions.fields()].concat()));
+        let shared = Arc::new(Shared { options: options.clone(), schema, stored_columns });
+
+        let (mut surveys, mut pruned_reads) = (Vec::new(), Reads::default());
+        for (file, survey) in tree.files.iter().zip(tails.surveys) {
+            if partitions.is_ruled_out(file.partition) {
+                pruned_reads.requests += survey.requests;
+                pruned_reads.bytes += survey.bytes_read;
+            } else {
+                surveys.push(survey);
+            }
+        }
+        let listing = Arc::new(Listing::new(scope, tree, &partitions, options));
+        let mut surveys = surveys.into_iter();
+        let file = |listed: &ListedFile| {
+            TableFile::new(shared.clone(), listed.entry().clone(), listed.values.clone(), surveys.next())
+        };
+        let files = listing.files().iter().map(file).collect();
+        Ok(Self { shared, listing, files, pruned_reads })
+    }
+
+    /// How the files were found. Its files are the table's, in the same order.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    pub fn listing(&self) -> &Listing {
+        &self.listing
+    }
+
+    /// The files' columns and then the partition columns.
     pub fn schema(&self) -> SchemaRef {
         self.shared.schema.clone()
     }
@@ -189,12 +202,14 @@ impl Table {
 
     /// How many folders the partition filter left out.
     pub fn folders_pruned(&self) -> u64 {
-        self.folders_pruned
+        self.listing.folders_pruned()
     }
 
     /// Scans the files in their order. The figures include what opening the table read.
     pub fn scan(&self, options: &ScanOptions) -> Result<Scan> {
-        self.shared.scan(&self.files, options)
+        let scan = self.shared.scan(&self.files, options)?;
+        scan.count_reads(self.pruned_reads.requests, self.pruned_reads.bytes);
+        Ok(scan)
     }
 }
 
@@ -203,24 +218,4 @@ impl fmt::Debug for Table {
         let mut table = f.debug_struct("Table");
         table.field("schema", &self.shared.schema).field("files", &self.files.len()).finish_non_exhaustive()
     }
-}
-
-fn read_tails(
-    entries: &[&Entry],
-    partitions: &PartitionColumns,
-    options: &TableOptions,
-) -> Result<(Vec<Field>, Vec<Survey>)> {
-    let mut merged = MergedColumns::new(partitions, options.scan.case_sensitive);
-    let (mut surveys, mut room_bytes) = (Vec::with_capacity(entries.len()), options.tail_cache_bytes);
-    for entries in entries.chunks(TAILS_AT_ONCE) {
-        let read = |entry: &&Entry| Survey::read(&*options.file_system, entry);
-        for (entry, (mut survey, schema)) in
-            entries.iter().zip(concurrent::map(entries, options.concurrency(), read)?)
-        {
-            merged.add(schema.fields(), entry.path())?;
-            survey.fit_tail_in(&mut room_bytes);
-            surveys.push(survey);
-        }
-    }
-    Ok((merged.into_fields()?, surveys))
 }

@@ -16,7 +16,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::{
-    Comparison,
+    Comparison, SchemaMatch, parse_schema,
     storage::{IoPolicy, ReadRange, Source},
 };
 
@@ -98,13 +98,16 @@ fn batches(scan: Scan) -> Vec<RecordBatch> {
 }
 
 #[test]
-fn only_folders_that_pass_the_filter_are_listed() {
+fn under_a_schema_only_folders_that_pass_the_filter_are_listed() {
     let (folder, options, calls) = grid();
     let equals = |column, value| Predicate::compare(column, Comparison::Equal, value);
     let filter = Predicate::and([equals("a", 1), equals("b", 2), equals("id", 9)]);
+    let schema = parse_schema("id int, a int, b int").unwrap();
+    let options = options.with_scan_options(ScanOptions::default().with_schema(schema, SchemaMatch::ByName));
     let table = open(&folder, &options.with_partition_filter(move |_| filter.clone()));
-    let root = folder.path().to_str().unwrap();
-    assert_eq!(*calls.listed.lock().unwrap(), ["", "/a=1", "/a=1/b=2"].map(|inner| format!("{root}{inner}")));
+    let (root, listed) = (folder.path().to_str().unwrap(), calls.listed.lock().unwrap());
+    let inside: Vec<_> = listed.iter().filter_map(|path| path.strip_prefix(root)).collect();
+    assert_eq!(inside, ["", "/a=1", "/a=1/b=2"]);
     assert_eq!((table.files().len(), table.folders_pruned(), table.partition_columns().len()), (1, 4, 2));
 }
 

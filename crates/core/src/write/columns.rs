@@ -8,8 +8,12 @@ use arrow::{
     datatypes::{DataType, Field, FieldRef, Schema, SchemaRef},
 };
 
-use super::folders;
-use crate::{Error, Result, find_column, orc::writer, partition::KeySpec, table::PartitionName};
+use crate::{
+    Error, Result, find_column,
+    orc::writer,
+    partition::KeySpec,
+    table::hive::{self, PartitionName},
+};
 
 pub(super) struct Columns {
     /// The input's columns in the layouts that the writer takes, which also hold no hidden memory.
@@ -83,7 +87,7 @@ impl Columns {
                 let field = self.schema.field(*column);
                 let array = writer::cast_strictly(array, field.data_type())
                     .map_err(|error| error.at(format_args!("column `{}`", field.name())))?;
-                if self.partition.contains(column) { folders::merge_nulls(&array) } else { Ok(array) }
+                if self.partition.contains(column) { hive::merge_nulls(&array) } else { Ok(array) }
             });
             Ok(RecordBatch::try_new(Arc::clone(&schema), arrays.collect::<Result<_>>()?)?)
         };
@@ -97,9 +101,9 @@ impl Columns {
         let keeps_digits =
             matches!(field.data_type(), DataType::Utf8 | DataType::Binary | DataType::Decimal128(..));
         let data_type = name.inferred_type().filter(|_| !keeps_digits);
-        let value = folders::merge_nulls(&name.to_array(&data_type.unwrap_or(DataType::Utf8)).ok()?).ok()?;
+        let value = hive::merge_nulls(&name.to_array(&data_type.unwrap_or(DataType::Utf8)).ok()?).ok()?;
         let mut path = String::new();
-        folders::append_level(&name.key, &value, &[0], std::slice::from_mut(&mut path)).ok()?;
+        hive::append_level(&name.key, &value, &[0], std::slice::from_mut(&mut path)).ok()?;
         Some(path)
     }
 
@@ -108,7 +112,7 @@ impl Columns {
         let mut paths = vec![String::new(); rows.len()];
         for &column in &self.partition {
             let name = self.schema.field(column).name();
-            folders::append_level(name, batch.column(column), rows, &mut paths)
+            hive::append_level(name, batch.column(column), rows, &mut paths)
                 .map_err(|error| error.at(format_args!("partition column `{name}`")))?;
         }
         Ok(paths)

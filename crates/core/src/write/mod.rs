@@ -23,7 +23,6 @@
 
 mod budget;
 mod columns;
-mod folders;
 mod input;
 mod job;
 mod journal;

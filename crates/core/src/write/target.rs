@@ -17,11 +17,11 @@ use bytes::Bytes;
 
 use super::{
     columns::Columns,
-    folders,
     journal::{Journal, Places, at, if_present},
 };
 use crate::{
     Error, OrcFile, OrcWriter, Result, WriterOptions, names, partition::KeyColumn, schema::common_type,
+    table::hive,
 };
 
 /// What a job does about files that are already in its target.
@@ -115,7 +115,7 @@ impl Target {
             return Err(refusal(io::ErrorKind::DirectoryNotEmpty, cause, &folder));
         }
         // Mixed layouts would leave a table that no engine reads. One path down shows the layout.
-        let mut expected = partition_columns.iter().map(|column| folders::escape(column.name()));
+        let mut expected = partition_columns.iter().map(|column| hive::escape(column.name()));
         loop {
             let (entries, expected) = (entries(&folder)?, expected.next());
             let mut inner = None;
