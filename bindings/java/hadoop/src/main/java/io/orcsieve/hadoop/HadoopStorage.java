@@ -3,21 +3,10 @@ package io.orcsieve.hadoop;
 import io.orcsieve.Storage;
 import java.io.Closeable;
 import java.io.IOException;
-import java.io.InterruptedIOException;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.IntFunction;
+import java.util.Arrays;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FSDataInputStream;
-import org.apache.hadoop.fs.FileRange;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -25,37 +14,26 @@ import org.apache.hadoop.io.IOUtils;
 
 /**
  * A file of any Hadoop file system, for one thread at a time. A batch of ranges is fetched with
- * {@code readVectored} where the stream offers it, and otherwise by up to eight threads. Failures
- * keep their class, and a range past the end is an {@link java.io.EOFException}.
+ * {@code readVectored} where the stream offers it, and otherwise by up to eight threads. No
+ * connection is held between batches. Failures keep their class, and a range past the end is an
+ * {@link java.io.EOFException}.
  *
  * <p>A read that opens a stream fails if the file's length or time is no longer that of the lookup.
  * Whether an open stream follows a later change is up to the file system.
- *
- * <p>Other threads read only into the heap, and the caller's copies to the native buffers, so a
- * read that is abandoned cannot write to freed memory.
  */
 public final class HadoopStorage implements Storage, Closeable {
-  private static final int LANES = 8;
-
   /** Local reads are small and scattered, so a stream's read-ahead would be wasted. */
   private static final int LOCAL_BUFFER_BYTES = 512;
 
   private static final int MAX_LOCAL_READ_BYTES = 256 << 10;
-
-  private static final ExecutorService READERS =
-      Executors.newCachedThreadPool(
-          work -> {
-            Thread thread = new Thread(work, "orcsieve-read");
-            thread.setDaemon(true);
-            return thread;
-          });
 
   private final FileSystem fileSystem;
   private final Path path;
   private final FileStatus status;
   private final boolean isLocal;
   private final Runnable beforeRead;
-  private final List<FSDataInputStream> streams = new ArrayList<>();
+  private Streams remoteStreams;
+  private FSDataInputStream localStream;
   private byte[] scratch = new byte[0];
   private boolean hasNewStream;
   private boolean isClosed;
@@ -100,36 +78,63 @@ public final class HadoopStorage implements Storage, Closeable {
     }
     beforeRead.run();
     try {
-      read(offsets, buffers);
+      if (isLocal) {
+        readLocal(offsets, buffers);
+      } else {
+        readRemote(offsets, buffers);
+      }
       if (hasNewStream) {
         checkUnchanged();
         hasNewStream = false;
       }
     } catch (IOException | RuntimeException | Error failure) {
-      // Abandoned reads may still be using them, and not every stream takes two reads at once.
+      // A stream that has failed may be in any state.
       closeStreams();
       throw failure;
     }
   }
 
-  private void read(long[] offsets, ByteBuffer[] buffers) throws IOException {
-    if (isLocal) {
-      readInTurn(offsets, buffers);
-      return;
+  private void readLocal(long[] offsets, ByteBuffer[] buffers) throws IOException {
+    if (localStream == null) {
+      localStream = fileSystem.open(path, LOCAL_BUFFER_BYTES);
+      hasNewStream = true;
     }
-    if (stream(0).hasCapability("in:readvectored") && areApart(offsets, buffers)) {
-      try {
-        readVectored(offsets, buffers);
-        return;
-      } catch (IOException failure) {
-        if (Thread.currentThread().isInterrupted()) {
-          throw failure;
-        }
-        // Object stores recover from a dropped connection only in their plain reads.
-        closeStreams();
+    for (int i = 0; i < offsets.length; i++) {
+      // A positioned read of a file with checksums would open the file again.
+      localStream.seek(offsets[i]);
+      while (buffers[i].hasRemaining()) {
+        int length = Math.min(buffers[i].remaining(), MAX_LOCAL_READ_BYTES);
+        scratch = scratch.length >= length ? scratch : new byte[length];
+        localStream.readFully(scratch, 0, length);
+        buffers[i].put(scratch, 0, length);
       }
     }
-    readInLanes(offsets, buffers);
+  }
+
+  private void readRemote(long[] offsets, ByteBuffer[] buffers) throws IOException {
+    int[] lengths = Arrays.stream(buffers).mapToInt(ByteBuffer::remaining).toArray();
+    ByteBuffer[] ranges;
+    try {
+      ranges = remoteReader(offsets, lengths).readAtOnce();
+    } catch (IOException failure) {
+      if (Thread.currentThread().isInterrupted()) {
+        throw failure;
+      }
+      // One plain stream may still succeed: it needs only one connection, and object stores
+      // recover from a dropped one only in their plain reads.
+      closeStreams();
+      ranges = remoteReader(offsets, lengths).readInTurn();
+    }
+    for (int i = 0; i < ranges.length; i++) {
+      buffers[i].put(ranges[i]);
+    }
+  }
+
+  private RemoteReader remoteReader(long[] offsets, int[] lengths) {
+    if (remoteStreams == null) {
+      remoteStreams = new Streams(fileSystem, path, status, () -> hasNewStream = true);
+    }
+    return new RemoteReader(remoteStreams, path, offsets, lengths);
   }
 
   /** A stream reads what is at the path when it opens: the status is only a hint to it. */
@@ -141,135 +146,6 @@ public final class HadoopStorage implements Storage, Closeable {
     }
   }
 
-  private void readInTurn(long[] offsets, ByteBuffer[] buffers) throws IOException {
-    FSDataInputStream stream = stream(0);
-    for (int i = 0; i < offsets.length; i++) {
-      // A positioned read of a file with checksums would open the file again.
-      stream.seek(offsets[i]);
-      while (buffers[i].hasRemaining()) {
-        int length = Math.min(buffers[i].remaining(), MAX_LOCAL_READ_BYTES);
-        scratch = scratch.length >= length ? scratch : new byte[length];
-        stream.readFully(scratch, 0, length);
-        buffers[i].put(scratch, 0, length);
-      }
-    }
-  }
-
-  /** {@code readVectored} refuses ranges that overlap, and some streams fail on an empty one. */
-  private static boolean areApart(long[] offsets, ByteBuffer[] buffers) {
-    long end = 0;
-    for (int i = 0; i < offsets.length; i++) {
-      if (offsets[i] < end || !buffers[i].hasRemaining()) {
-        return false;
-      }
-      end = offsets[i] + buffers[i].remaining();
-    }
-    return offsets.length > 0;
-  }
-
-  /** Hadoop has these calls from 3.3.5, and no stream of an older one claims the capability. */
-  private void readVectored(long[] offsets, ByteBuffer[] buffers) throws IOException {
-    List<FileRange> ranges = new ArrayList<>();
-    for (int i = 0; i < offsets.length; i++) {
-      ranges.add(FileRange.createFileRange(offsets[i], buffers[i].remaining()));
-    }
-    // A stream may allocate on a thread of its own, and after an Error there completes no range.
-    CompletableFuture<Void> noRoom = new CompletableFuture<>();
-    IntFunction<ByteBuffer> allocate =
-        size -> {
-          try {
-            return ByteBuffer.allocate(size);
-          } catch (OutOfMemoryError error) {
-            noRoom.completeExceptionally(error);
-            throw error;
-          }
-        };
-    stream(0).readVectored(new ArrayList<>(ranges), allocate);
-    for (int i = 0; i < offsets.length; i++) {
-      buffers[i].put((ByteBuffer) await(CompletableFuture.anyOf(ranges.get(i).getData(), noRoom)));
-    }
-  }
-
-  private void readInLanes(long[] offsets, ByteBuffer[] buffers) throws IOException {
-    byte[][] ranges = new byte[offsets.length][];
-    for (int i = 0; i < ranges.length; i++) {
-      ranges[i] = new byte[buffers[i].remaining()];
-    }
-    // HDFS serves positioned reads of one stream at once. Object stores' streams take turns.
-    boolean sharesStream = stream(0).hasCapability("in:preadbytebuffer");
-    AtomicInteger next = new AtomicInteger();
-    List<Future<?>> lanes = new ArrayList<>();
-    try {
-      for (int lane = 1; lane < LANES && lane < ranges.length; lane++) {
-        FSDataInputStream stream = stream(sharesStream ? 0 : lane);
-        lanes.add(READERS.submit(() -> readLane(stream, offsets, ranges, next)));
-      }
-      readLane(stream(0), offsets, ranges, next);
-      for (Future<?> lane : lanes) {
-        await(lane);
-      }
-    } finally {
-      next.set(ranges.length);
-    }
-    for (int i = 0; i < ranges.length; i++) {
-      buffers[i].put(ranges[i]);
-    }
-  }
-
-  private static Void readLane(
-      FSDataInputStream stream, long[] offsets, byte[][] ranges, AtomicInteger next)
-      throws IOException {
-    for (int i; (i = next.getAndIncrement()) < ranges.length; ) {
-      stream.readFully(offsets[i], ranges[i]);
-    }
-    return null;
-  }
-
-  private FSDataInputStream stream(int lane) throws IOException {
-    if (lane == streams.size()) {
-      streams.add(isLocal ? fileSystem.open(path, LOCAL_BUFFER_BYTES) : openRemote());
-      hasNewStream = true;
-    }
-    return streams.get(lane);
-  }
-
-  /**
-   * Without the policy, an object store is asked for everything from each offset on. The status
-   * saves a request, and lets a store with ETags hold every lane to one version of the object.
-   */
-  private FSDataInputStream openRemote() throws IOException {
-    try {
-      return await(
-          fileSystem
-              .openFile(path)
-              .withFileStatus(status)
-              .opt("fs.option.openfile.read.policy", "random")
-              .opt("fs.s3a.experimental.input.fadvise", "random")
-              .build());
-    } catch (NoSuchMethodError olderThanHadoop33) {
-      return fileSystem.open(path);
-    }
-  }
-
-  /** Engines tell a missing file, a corrupt one and a lack of memory apart by the class thrown. */
-  private <T> T await(Future<T> future) throws IOException {
-    try {
-      return future.get();
-    } catch (ExecutionException failure) {
-      Throwable cause = failure.getCause();
-      cause = cause instanceof UncheckedIOException ? cause.getCause() : cause;
-      if (cause instanceof Error) {
-        throw (Error) cause;
-      } else if (cause instanceof RuntimeException) {
-        throw (RuntimeException) cause;
-      }
-      throw cause instanceof IOException ? (IOException) cause : new IOException(cause);
-    } catch (InterruptedException interrupted) {
-      Thread.currentThread().interrupt();
-      throw new InterruptedIOException("interrupted while reading " + path);
-    }
-  }
-
   /** Closes the streams, and leaves the file system open. Closing twice is harmless. */
   @Override
   public void close() {
@@ -278,7 +154,9 @@ public final class HadoopStorage implements Storage, Closeable {
   }
 
   private void closeStreams() {
-    streams.forEach(IOUtils::closeStream);
-    streams.clear();
+    IOUtils.closeStream(localStream);
+    IOUtils.closeStream(remoteStreams);
+    localStream = null;
+    remoteStreams = null;
   }
 }

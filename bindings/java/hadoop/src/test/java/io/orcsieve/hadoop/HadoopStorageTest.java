@@ -10,8 +10,11 @@ import java.io.EOFException;
 import java.io.File;
 import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.io.UncheckedIOException;
 import java.net.URI;
 import java.nio.ByteBuffer;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.Random;
@@ -25,7 +28,9 @@ import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.FSInputStream;
 import org.apache.hadoop.fs.FileRange;
+import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.FilterFileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.junit.jupiter.api.BeforeEach;
@@ -116,6 +121,28 @@ class HadoopStorageTest {
     }
   }
 
+  /** Overrides only {@code open}, as a wrapper that decrypts or checks access may. */
+  static final class Guarded extends FilterFileSystem {
+    Guarded() {
+      super(new RawLocalFileSystem());
+    }
+
+    @Override
+    public URI getUri() {
+      return URI.create("guarded:///");
+    }
+
+    @Override
+    public FileStatus getFileStatus(Path path) throws IOException {
+      return super.getFileStatus(Path.getPathWithoutSchemeAndAuthority(path));
+    }
+
+    @Override
+    public FSDataInputStream open(Path path, int bufferBytes) throws IOException {
+      throw new AccessDeniedException(path.toString());
+    }
+  }
+
   @BeforeEach
   void writeAFileWithChecksums() throws IOException {
     onRead = () -> {};
@@ -183,7 +210,8 @@ class HadoopStorageTest {
   @ValueSource(strings = {"file", "vectored", "trickling"})
   void aFileReplacedBeforeAStreamOpensIsRefused(String scheme) throws IOException {
     try (HadoopStorage storage = new HadoopStorage(path(scheme), conf)) {
-      if (scheme.equals("trickling")) {
+      // These streams cannot be unbuffered, so each batch opens new ones.
+      if (!scheme.equals("file")) {
         read(storage, 0, 1);
       }
       Files.delete(new File(folder, "bytes").toPath());
@@ -194,6 +222,39 @@ class HadoopStorageTest {
         assertEquals(path(scheme) + ": the file changed during the scan", failure.getMessage());
         assertEquals(0, OPEN_STREAMS.get());
       }
+    }
+  }
+
+  @Test
+  void aWrappersOpenIsNotBypassed() throws IOException {
+    conf.setClass("fs.guarded.impl", Guarded.class, FileSystem.class);
+    try (HadoopStorage storage = new HadoopStorage(path("guarded"), conf)) {
+      assertThrows(AccessDeniedException.class, () -> read(storage, 0, 10, 100, 20));
+    }
+  }
+
+  @Test
+  void aStreamThatCannotBeUnbufferedIsClosedAfterItsBatch() throws IOException {
+    try (HadoopStorage storage = new HadoopStorage(path("trickling"), conf)) {
+      read(storage, new Random(3).ints(40, 0, 20_000).toArray());
+      assertEquals(0, OPEN_STREAMS.get());
+    }
+  }
+
+  @Test
+  void whenOtherThreadsGetNoConnectionTheCallerReadsAlone() throws IOException {
+    Thread caller = Thread.currentThread();
+    CompletableFuture<Void> refused = new CompletableFuture<>();
+    onRead =
+        () -> {
+          if (Thread.currentThread() != caller) {
+            refused.complete(null);
+            throw new UncheckedIOException(new InterruptedIOException("no free connection"));
+          }
+          refused.join();
+        };
+    try (HadoopStorage storage = new HadoopStorage(path("trickling"), conf)) {
+      read(storage, 0, 10, 100, 20);
     }
   }
 

@@ -1,0 +1,95 @@
+package io.orcsieve.hadoop;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Random;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FSDataInputStream;
+import org.apache.hadoop.fs.FSDataOutputStream;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.hdfs.DistributedFileSystem;
+import org.apache.hadoop.hdfs.MiniDFSCluster;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A real HDFS on 127.0.0.1, with a replicated and an erasure-coded file. */
+class HdfsTest {
+  private static final String POLICY = "XOR-2-1-1024k";
+  private static final byte[] BYTES = new byte[3 << 20];
+
+  @TempDir static File folder;
+  private static MiniDFSCluster cluster;
+  private static DistributedFileSystem hdfs;
+
+  @BeforeAll
+  static void start() throws IOException {
+    cluster = new MiniDFSCluster.Builder(new Configuration(), folder).numDataNodes(3).build();
+    hdfs = cluster.getFileSystem();
+    hdfs.enableErasureCodingPolicy(POLICY);
+    hdfs.mkdirs(new Path("/coded"));
+    hdfs.setErasureCodingPolicy(new Path("/coded"), POLICY);
+    new Random(1).nextBytes(BYTES);
+  }
+
+  @AfterAll
+  static void stop() {
+    cluster.close();
+  }
+
+  private static Path write(String name) throws IOException {
+    Path path = hdfs.makeQualified(new Path(name));
+    try (FSDataOutputStream output = hdfs.create(path)) {
+      output.write(BYTES);
+    }
+    return path;
+  }
+
+  private static boolean lendsOneStreamTwice(Path path) throws IOException {
+    try (Streams streams = new Streams(hdfs, path, hdfs.getFileStatus(path), () -> {})) {
+      FSDataInputStream first = streams.borrow();
+      FSDataInputStream second = streams.borrow();
+      streams.giveBack(first);
+      streams.giveBack(second);
+      return first == second;
+    }
+  }
+
+  private static void assertReadsRightly(Path path) throws IOException {
+    Random random = new Random(2);
+    try (HadoopStorage storage = new HadoopStorage(path, hdfs.getConf())) {
+      for (int batch = 0; batch < 2; batch++) {
+        long[] offsets = random.longs(16, 0, BYTES.length - 5000).toArray();
+        ByteBuffer[] buffers = new ByteBuffer[offsets.length];
+        for (int i = 0; i < buffers.length; i++) {
+          buffers[i] = ByteBuffer.allocateDirect(5000);
+        }
+        storage.readRanges(offsets, buffers);
+        for (int i = 0; i < buffers.length; i++) {
+          assertEquals(ByteBuffer.wrap(BYTES, (int) offsets[i], 5000), buffers[i].flip());
+        }
+      }
+    }
+  }
+
+  @Test
+  void threadsShareTheStreamOfAReplicatedFile() throws IOException {
+    Path path = write("/replicated");
+    assertTrue(lendsOneStreamTwice(path));
+    assertReadsRightly(path);
+  }
+
+  @Test
+  void eachThreadHasAStreamOfAnErasureCodedFile() throws IOException {
+    Path path = write("/coded/file");
+    assertTrue(hdfs.getFileStatus(path).isErasureCoded());
+    assertFalse(lendsOneStreamTwice(path));
+    assertReadsRightly(path);
+  }
+}
