@@ -8,11 +8,12 @@ import io.orcsieve.Type;
 import io.orcsieve.hadoop.HadoopStorage;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Properties;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
@@ -23,7 +24,6 @@ import org.apache.hadoop.mapreduce.RecordReader;
 import org.apache.pig.Expression;
 import org.apache.pig.LoadFunc;
 import org.apache.pig.LoadMetadata;
-import org.apache.pig.LoadPredicatePushdown;
 import org.apache.pig.LoadPushDown;
 import org.apache.pig.PigException;
 import org.apache.pig.ResourceSchema;
@@ -31,10 +31,9 @@ import org.apache.pig.ResourceStatistics;
 import org.apache.pig.backend.hadoop.executionengine.mapReduceLayer.PigSplit;
 import org.apache.pig.data.Tuple;
 import org.apache.pig.impl.logicalLayer.FrontendException;
-import org.apache.pig.impl.logicalLayer.schema.Schema;
 import org.apache.pig.impl.util.ObjectSerializer;
 import org.apache.pig.impl.util.UDFContext;
-import org.apache.pig.impl.util.Utils;
+import org.apache.pig.newplan.logical.expression.LogicalExpression;
 
 /**
  * Loads ORC files, fetching a row's other columns only once the filter has kept it.
@@ -43,8 +42,7 @@ import org.apache.pig.impl.util.Utils;
  * flows = LOAD 'flows' USING io.orcsieve.pig.OrcSieveLoader('port % 2 = 0');
  * }</pre>
  */
-public final class OrcSieveLoader extends LoadFunc
-    implements LoadMetadata, LoadPushDown, LoadPredicatePushdown {
+public final class OrcSieveLoader extends LoadFunc implements LoadMetadata, LoadPushDown {
   // What planning leaves for the tasks.
   private static final String SCHEMA = "schema";
   private static final String PROJECTION = "projection";
@@ -57,7 +55,6 @@ public final class OrcSieveLoader extends LoadFunc
   private String signature;
   private String location;
   private Configuration conf;
-  private boolean hasOtherNames;
   private ScanReader reader;
 
   /** Every row that the script's own {@code FILTER} could keep. */
@@ -94,7 +91,8 @@ public final class OrcSieveLoader extends LoadFunc
 
   @Override
   public ResourceSchema getSchema(String location, Job job) throws IOException {
-    setLocation(location, job);
+    this.location = location;
+    conf = job.getConfiguration();
     try {
       if (givenSchema.isEmpty() && !planned().containsKey(SCHEMA)) {
         planned().setProperty(SCHEMA, firstSchema().toString());
@@ -179,36 +177,26 @@ public final class OrcSieveLoader extends LoadFunc
     return new RequiredFieldResponse(true);
   }
 
-  @Override
-  public List<String> getPredicateFields(String location, Job job) throws IOException {
+  /** The names of the columns that the script uses. */
+  private List<String> loadedColumns() {
     List<String> names = schema().names();
-    Schema script = Utils.getScriptSchema(signature, job.getConfiguration());
-    for (int i = 0; script != null && i < Math.min(script.size(), names.size()); i++) {
-      hasOtherNames |= !names.get(i).equals(script.getField(i).alias);
+    int[] projection = (int[]) planned().get(PROJECTION);
+    if (projection == null) {
+      return names;
     }
-    return names;
+    return Arrays.stream(projection).mapToObj(names::get).collect(Collectors.toList());
   }
 
+  /** Pig calls this once it has compiled the script, before it starts a job, and in each task. */
   @Override
-  public List<Expression.OpType> getSupportedExpressionTypes() {
-    List<Expression.OpType> types = new ArrayList<>(Pushdown.BINARY_OPERATORS);
-    // Beneath these operators, Pig does not turn the names of an AS clause back into ours.
-    if (!hasOtherNames) {
-      types.addAll(Pushdown.UNARY_OPERATORS);
-    }
-    return types;
-  }
-
-  @Override
-  public void setPushdownPredicate(Expression expression) throws IOException {
-    Predicate pushed = new Pushdown(schema()).keeping(expression);
-    planned().setProperty(PUSHED, ObjectSerializer.serialize(pushed));
-  }
-
-  @Override
-  public void setLocation(String location, Job job) {
+  public void setLocation(String location, Job job) throws IOException {
     this.location = location;
     conf = job.getConfiguration();
+    LogicalExpression scriptFilter = CompiledPlan.filterOf(signature);
+    if (scriptFilter != null) {
+      Predicate pushed = new Pushdown(schema(), loadedColumns()).keeping(scriptFilter);
+      planned().setProperty(PUSHED, ObjectSerializer.serialize(pushed));
+    }
   }
 
   @Override
@@ -217,20 +205,10 @@ public final class OrcSieveLoader extends LoadFunc
   }
 
   private ScanOptions scanOptions() throws IOException {
-    Type schema = schema();
     Predicate pushed = (Predicate) ObjectSerializer.deserialize(planned().getProperty(PUSHED));
-    ScanOptions options =
-        options(schema)
-            .withFilter(pushed == null ? sqlFilter() : Predicate.and(pushed, sqlFilter()));
-    int[] projection = (int[]) planned().get(PROJECTION);
-    if (projection == null) {
-      return options;
-    }
-    String[] names = new String[projection.length];
-    for (int i = 0; i < names.length; i++) {
-      names[i] = schema.names().get(projection[i]);
-    }
-    return options.withColumns(names);
+    return options(schema())
+        .withFilter(pushed == null ? sqlFilter() : Predicate.and(pushed, sqlFilter()))
+        .withColumns(loadedColumns().toArray(new String[0]));
   }
 
   @Override

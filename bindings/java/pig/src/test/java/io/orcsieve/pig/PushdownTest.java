@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Random;
@@ -24,7 +25,7 @@ import org.junit.jupiter.api.io.TempDir;
 public class PushdownTest {
   /** Counts the rows that reach it, for the case with a given number. */
   public static final class Offered extends FilterFunc {
-    static final AtomicIntegerArray ROWS = new AtomicIntegerArray(EXACT.length);
+    static final AtomicIntegerArray ROWS = new AtomicIntegerArray(EXACT.length + 1);
 
     @Override
     public Boolean exec(Tuple arguments) throws IOException {
@@ -45,6 +46,11 @@ public class PushdownTest {
     "flag == true",
     "n IS NULL",
     "s IS NOT NULL",
+    "s IS NULL",
+    "d IS NULL",
+    "points IS NULL",
+    "(long) n == 1L",
+    "(chararray) s == '7'",
     "s < 'a_b'",
     "v IN ('', 'a.b', '07')",
     "s MATCHES 'a\\\\..*'",
@@ -59,11 +65,19 @@ public class PushdownTest {
     "day != ToDate('1970-01-02T12:00:00Z')",
   };
 
-  /** These would lose rows if they were taken as Pig passes them on. */
+  /** These would lose rows if casts were ignored, or if Pig compared as the library does. */
   private static final String[] MISLEADING = {
     "(int) d == 2",
     "(int) d == 2.0",
     "(int) big == 1",
+    "(int) big == 1L",
+    "(int) big < 2L",
+    "(int) big IN (1L, 2L)",
+    "(long) (int) big == 1L",
+    "(long) (float) big == 4294967296L",
+    "(int) (boolean) n == 1",
+    "(chararray) (int) s == '7'",
+    "(chararray) (int) s MATCHES '7'",
     "(int) s == 7",
     "(int) s IS NULL",
     "(int) d IS NULL",
@@ -138,9 +152,13 @@ public class PushdownTest {
   private static List<List<Object>> assertSame(List<String> conditions) throws IOException {
     List<List<Object>> expected = expected(conditions);
     List<List<Object>> kept = kept(load(), conditions);
+    List<String> wrong = new ArrayList<>();
     for (int i = 0; i < conditions.size(); i++) {
-      assertEquals(expected.get(i), kept.get(i), conditions.get(i));
+      if (!expected.get(i).equals(kept.get(i))) {
+        wrong.add(conditions.get(i));
+      }
     }
+    assertEquals(Collections.emptyList(), wrong, "filters that keep other rows");
     return expected;
   }
 
@@ -158,6 +176,16 @@ public class PushdownTest {
       assertEquals(expected.get(i), kept.get(i), EXACT[i]);
       assertEquals(expected.get(i).size(), Offered.ROWS.get(i), EXACT[i]);
     }
+  }
+
+  @Test
+  void onTezToo() throws IOException {
+    String offered = Pigs.name(Offered.class) + "(" + EXACT.length + ", id)";
+    List<Tuple> rows =
+        new Pigs("tez_local", folder)
+            .rows(load() + ";", "result = FILTER every BY " + offered + " AND id < 3;");
+    assertEquals(3, rows.size());
+    assertEquals(3, Offered.ROWS.get(EXACT.length));
   }
 
   @Test
@@ -207,5 +235,30 @@ public class PushdownTest {
     assertEquals(expected, kept(load() + swapped, conditions));
     String renamed = "; every = FOREACH every GENERATE id, tiny AS n, n AS tiny";
     assertEquals(expected, kept(load() + renamed, conditions));
+  }
+
+  @Test
+  void castsInOtherStatementsAreSeen() throws IOException {
+    List<List<Object>> expected = expected(Arrays.asList("(int) big == 1", "(int) big < 2"));
+    List<String> conditions = Arrays.asList("big == 1L", "big < 2L");
+    assertEquals(
+        expected,
+        kept(
+            load()
+                + "AS (id, flag, tiny, small, n, big:int, f, d, amount, s, v, c, raw, day, ts, numbers, points, names, pair)",
+            conditions));
+    assertEquals(
+        expected, kept(load() + "; every = FOREACH every GENERATE id, (int) big", conditions));
+  }
+
+  @Test
+  void aFilterOnOneBranchLeavesTheOtherWhole() throws IOException {
+    List<Tuple> rows =
+        pig.rows(
+            load() + ";",
+            "first = FILTER every BY id == 0;",
+            "both = UNION first, every;",
+            "result = FOREACH both GENERATE id;");
+    assertEquals(Samples.ROWS + 1, rows.size());
   }
 }
