@@ -43,6 +43,7 @@ impl ListFile {
         Self::check_size(name, bytes.len() as u64)?;
         let text = as_text(name, bytes)?;
         refuse_json(name, text)?;
+        let text = &*without_empty_columns(text);
         let mut entries = StringBuilder::with_capacity(0, text.len());
         let mut entry_lines = Vec::new();
         for (number, line) in filled_lines(text) {
@@ -141,6 +142,17 @@ fn trimmed(text: &str) -> &str {
     })
 }
 
+/// A spreadsheet saves the empty columns that were once used, as separators at the end of every line.
+fn without_empty_columns(text: &str) -> Cow<'_, str> {
+    for separator in [',', ';'] {
+        if filled_lines(text).all(|(_, line)| line.ends_with(separator)) {
+            let shortened = lines(text).map(|(_, line)| trimmed(line).trim_end_matches(separator));
+            return shortened.collect::<Vec<_>>().join("\n").into();
+        }
+    }
+    text.into()
+}
+
 fn second_column(separator: &str) -> String {
     format!(
         "{separator} starts a second column; write one value a line, in double quotes if it holds {separator}"
@@ -237,6 +249,7 @@ mod tests {
     fn one_column_is_read_however_it_was_saved() {
         for text in [
             "N1\nN2",
+            "N1,,\r\n,,\r\n\"N2\",,\r\n",
             "\u{feff}\"N1\"\r\n\"N2\"\r\n",
             "\rN1\r\"\"\r \" N2 \" \r",
             "\u{202a}N1\u{202c}\t\n\u{feff}N2\u{a0}\n\u{1a}",
