@@ -1,73 +1,25 @@
 //! Dates and times. A string stands for the date or timestamp that it spells.
 
+use std::sync::Arc;
+
 use datafusion_expr::{Expr, Operator, binary_expr, lit};
-use orcsieve::{
-    Value,
-    arrow::datatypes::{DataType, IntervalUnit, TimeUnit},
+use orcsieve::arrow::{
+    array::{ArrayRef, AsArray, TimestampMicrosecondArray},
+    datatypes::{DataType, IntervalUnit, TimeUnit},
 };
 
+use super::formats::{self, TimeParser};
 use crate::{
     error::{Result, invalid},
+    evaluate,
+    functions::Kernel,
     plan::{Planner, casts::NUMBER_AS_TIME, patterns::constant_text},
 };
 
 const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
 
-/// The fields of Java's date patterns, as `strftime` writes them.
-const FIELDS: [(&str, &str); 24] = [
-    ("yyyy", "%Y"),
-    ("yy", "%y"),
-    ("MMMM", "%B"),
-    ("MMM", "%b"),
-    ("MM", "%m"),
-    ("M", "%-m"),
-    ("dd", "%d"),
-    ("d", "%-d"),
-    ("EEEE", "%A"),
-    ("EEE", "%a"),
-    ("E", "%a"),
-    ("HH", "%H"),
-    ("H", "%-H"),
-    ("hh", "%I"),
-    ("h", "%-I"),
-    ("a", "%p"),
-    ("mm", "%M"),
-    ("m", "%-M"),
-    ("ss", "%S"),
-    ("s", "%-S"),
-    ("SSS", "%3f"),
-    ("SSSSSS", "%6f"),
-    ("SSSSSSSSS", "%9f"),
-    ("XXX", "%:z"),
-];
-
-/// Whether a format is `strftime`'s, and so is left to DataFusion.
-fn is_strftime(format: &Expr) -> bool {
-    constant_text(format).is_some_and(|text| text.contains('%'))
-}
-
-/// A Java pattern such as `yyyy-MM-dd'T'HH` for `strftime`, which would print its letters as they stand.
-fn as_strftime(pattern: &Expr, is_parsed: bool) -> Result<String> {
-    let pattern =
-        constant_text(pattern).ok_or_else(|| invalid("a date's format must be a constant string"))?;
-    let (letters, mut format, mut quoted) = (pattern.chars().collect::<Vec<_>>(), String::new(), false);
-    for run in letters.chunk_by(|a, b| a == b) {
-        let text: String = run.iter().collect();
-        if run[0] == '\'' {
-            format += &text[..run.len() / 2];
-            quoted ^= run.len() % 2 == 1;
-        } else if quoted || !(run[0].is_ascii_alphabetic() || "[]".contains(run[0])) {
-            format += &text;
-        } else {
-            // Java reads two digits as a year of another century, and writes a zero offset as `Z`.
-            let differs = text == if is_parsed { "yy" } else { "XXX" };
-            let field = FIELDS.iter().find(|(own, _)| *own == text && !differs).ok_or_else(|| {
-                invalid(format!("`{text}` in the format {} is not supported", Value::from(pattern)))
-            })?;
-            format += field.1;
-        }
-    }
-    Ok(format)
+fn format_text(format: &Expr) -> Result<&str> {
+    constant_text(format).ok_or_else(|| invalid("a date's format must be a constant string"))
 }
 
 impl Planner<'_> {
@@ -83,12 +35,7 @@ impl Planner<'_> {
             ("weekofyear", [time]) => self.part("week", time)?,
             ("dayofweek", [time]) => shifted(self.part("dow", time)?, Plus, lit(1_i64))?,
             ("weekday", [time]) => shifted(self.part("isodow", time)?, Minus, lit(1_i64))?,
-            ("date_part" | "datepart", [part, time]) => {
-                return match constant_text(part).map(str::to_lowercase).as_deref() {
-                    Some("dow" | "dayofweek") => self.date_call("dayofweek", std::slice::from_ref(time)),
-                    _ => Ok(None),
-                };
-            }
+            ("date_part" | "datepart", [field, time]) => self.extracted_field(field, time)?,
             ("date" | "to_date", [time]) => self.date(time)?,
             ("date_add", [time, days]) => shifted(self.date(time)?, Plus, self.integer(name, days)?)?,
             ("date_sub", [time, days]) => shifted(self.date(time)?, Minus, self.integer(name, days)?)?,
@@ -117,8 +64,8 @@ impl Planner<'_> {
             ("unix_timestamp", [time, format]) => {
                 self.written_cast(self.parsed(time, format)?, &DataType::Int64, false)?
             }
-            ("to_date", [text, format]) if !is_strftime(format) => self.date(&self.parsed(text, format)?)?,
-            ("to_timestamp", [text, format]) if !is_strftime(format) => self.parsed(text, format)?,
+            ("to_date", [text, format]) => self.date(&self.parsed(text, format)?)?,
+            ("to_timestamp", [text, format]) => self.parsed(text, format)?,
             ("from_unixtime", [seconds, format @ ..]) if format.len() < 2 => {
                 let seconds = self.written_cast(seconds.clone(), &DataType::Int64, false)?;
                 let time = self.built_in(name, vec![seconds])?;
@@ -127,9 +74,10 @@ impl Planner<'_> {
                     _ => time,
                 }
             }
-            ("date_format" | "to_char", [time, format]) if !is_strftime(format) => {
-                self.formatted(time, format)?
+            ("to_char", [_, format]) if constant_text(format).is_some_and(formats::is_strftime) => {
+                return Ok(None);
             }
+            ("date_format" | "to_char", [time, format]) => self.formatted(time, format)?,
             _ => return Ok(None),
         }))
     }
@@ -141,13 +89,41 @@ impl Planner<'_> {
     fn timestamp(&self, time: &Expr) -> Result<Expr> {
         match self.type_of(time)? {
             DataType::Timestamp(..) => Ok(time.clone()),
-            own if own.is_numeric() => Err(invalid(NUMBER_AS_TIME)),
+            number if number.is_numeric() => Err(invalid(NUMBER_AS_TIME)),
             _ => self.cast(time.clone(), &TIMESTAMP),
         }
     }
 
     fn part(&self, part: &str, time: &Expr) -> Result<Expr> {
         self.built_in("date_part", vec![lit(part), self.timestamp(time)?])
+    }
+
+    /// `EXTRACT`, whose fields are DataFusion's.
+    fn extracted_field(&self, field: &Expr, time: &Expr) -> Result<Expr> {
+        let field =
+            constant_text(field).ok_or_else(|| invalid("a date's field must be a constant string"))?;
+        let field = field.trim_matches(['\'', '"']).to_lowercase();
+        match field.as_str() {
+            "dayofweek" => {
+                return self.typed(binary_expr(self.part("dow", time)?, Operator::Plus, lit(1_i64)));
+            }
+            "dow" => {
+                return Err(invalid(
+                    "engines differ on the numbers of `dow`; write dayofweek(x) for Sunday = 1, or \
+                     EXTRACT(ISODOW FROM x) for Monday = 1",
+                ));
+            }
+            _ => {}
+        }
+        // DataFusion would not look at the field until it met a row.
+        if evaluate::constant(&self.part(&field, &lit("1970-01-01"))?).is_err() {
+            return Err(invalid(format!("`{field}` is not a field of a date or a timestamp")));
+        }
+        if self.type_of(time)?.is_temporal() {
+            self.built_in("date_part", vec![lit(field), time.clone()])
+        } else {
+            self.part(&field, time)
+        }
     }
 
     /// Counts days, since DataFusion's `date_trunc` works in nanoseconds, which end in 2262.
@@ -173,32 +149,23 @@ impl Planner<'_> {
         Ok(self.folded(binary_expr(date, Operator::Plus, months)))
     }
 
-    fn formatted(&self, time: &Expr, pattern: &Expr) -> Result<Expr> {
-        let format = match constant_text(pattern) {
-            Some(format) if is_strftime(pattern) => format.to_owned(),
-            _ => as_strftime(pattern, false)?,
-        };
+    fn formatted(&self, time: &Expr, format: &Expr) -> Result<Expr> {
+        let format = formats::for_writing(format_text(format)?)?;
         self.built_in("to_char", vec![self.timestamp(time)?, lit(format)])
     }
 
-    /// The timestamp that a text spells in a Java pattern. A date or timestamp is itself.
-    fn parsed(&self, text: &Expr, pattern: &Expr) -> Result<Expr> {
+    /// The timestamp that a text spells in a format. A date or timestamp is itself.
+    fn parsed(&self, text: &Expr, format: &Expr) -> Result<Expr> {
         if self.type_of(text)?.is_temporal() {
             return self.timestamp(text);
         }
-        // The parser refuses a month without a day, and drops an hour without minutes.
-        let (mut format, mut rest) = (as_strftime(pattern, true)?, String::new());
-        let given = format.replace("%-", "%").replace("%B", "%m").replace("%b", "%m").replace("%I", "%H");
-        for (field, least) in [("%Y", "1970"), ("%m", "1"), ("%d", "1"), ("%H", "0"), ("%M", "0")] {
-            if !given.contains(field) {
-                format += &format!("|{field}");
-                rest += &format!("|{least}");
-            }
-        }
-        if format.replace("%-", "%").contains("%I") && !format.contains("%p") {
-            return Err(invalid("`hh` in a format needs `a` for AM or PM; the hour of the day is `HH`"));
-        }
-        let text = self.typed(binary_expr(self.as_text(text)?, Operator::StringConcat, lit(rest)))?;
-        self.built_in("to_timestamp_micros", vec![text, lit(format)])
+        let parser = TimeParser::new(format_text(format)?)?;
+        let body = move |arrays: &[ArrayRef], _| {
+            let texts = arrays[0].as_string::<i32>().iter();
+            let micros = texts.map(|text| text.map(|text| parser.micros(text)).transpose());
+            Ok(Arc::new(micros.collect::<Result<TimestampMicrosecondArray>>()?) as _)
+        };
+        let kernel = Kernel::new("to_timestamp", vec![DataType::Utf8], TIMESTAMP, body);
+        Ok(self.folded(kernel.call(vec![self.as_text(text)?])))
     }
 }

@@ -1,6 +1,7 @@
 //! Functions of Spark and Hive that DataFusion lacks, or has under the same name with another meaning.
 
 mod dates;
+mod formats;
 mod text;
 
 use std::sync::Arc;
@@ -90,7 +91,7 @@ impl Planner<'_> {
     /// An argument of the function `name` that must be a whole number, as a `bigint`.
     fn integer(&self, name: &str, value: &Expr) -> Result<Expr> {
         match self.type_of(value)? {
-            own if own.is_integer() || own.is_string() || own.is_null() => {
+            given if given.is_integer() || given.is_string() || given.is_null() => {
                 self.cast(value.clone(), &DataType::Int64)
             }
             other => Err(invalid(format!("`{name}` needs an integer, not a {}", type_name(&other)))),
