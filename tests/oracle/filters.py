@@ -9,6 +9,7 @@ from decimal import Decimal
 from random import Random
 from typing import Any
 
+from data import float_json
 from schema import (
     FLOATS,
     INTEGER_BITS,
@@ -204,6 +205,10 @@ class Filters:
             return sql("{}", rng.choice(forms), duckdb="CAST({} AS DECIMAL(38, 1))")
         if kind in FLOATS:
             number = math.nextafter(float(value), nudge * math.inf) if nudge else float(value)
+            if kind == "float" and nudge:
+                # A constant is rounded to the column's type, so the neighbour is the next float.
+                step = max(abs(float(value)) * 2**-23, 2**-149)
+                number = float(float_json(float(value) + nudge * step, kind))
             text = repr(number).replace("inf", "Infinity").replace("nan", "NaN")
             cast = f"CAST('{text}' AS DOUBLE)"
             return Sql(text if math.isfinite(number) and rng.random() < 0.7 else cast, cast)

@@ -150,7 +150,10 @@ fn bloom_filters_of_every_type_lose_no_value() {
     for sql in ["tiny = 1", "v = 'é中1'", "bytes = X'ff0001'"] {
         java.keeps(sql, ROWS_OF_ONE).using_bloom_filters();
     }
-    java.keeps("f = 1", 2).using_bloom_filters();
+    // The second constant is 1 as a float, and not as a double.
+    for sql in ["f = 1", "f = 1.00000001"] {
+        java.keeps(sql, 2).using_bloom_filters();
+    }
 }
 
 #[test]
@@ -206,8 +209,9 @@ fn literals_of_another_type_or_range_compare_exactly() {
     basics.keeps("price < 1.505", 100).probing_at_most(100);
     basics.keeps("price < 100000", 600);
     // The float nearest to 0.1 is above the double nearest to it.
-    basics.keeps("f <= 0.1", 0);
-    basics.keeps("f > 0.1", 600);
+    basics.keeps("f <= 0.1", 100).probing_at_most(100);
+    basics.keeps("f > 0.1", 500);
+    basics.keeps("CAST(f AS DOUBLE) <= 0.1", 0);
     // 2^63 as a double is above every bigint.
     let below = Predicate::compare("big", Comparison::Less, Value::Float(2_f64.powi(63)));
     basics.check(&basics.options.clone().with_filter(below), &basics.expected).unwrap();

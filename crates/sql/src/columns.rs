@@ -26,6 +26,8 @@ pub(crate) struct Columns {
     alike: HashMap<String, Vec<usize>>,
     /// By the name that each has in expressions, which is also the name of its field here.
     named: HashMap<String, (ColumnPath, FieldRef)>,
+    /// Whether a path is spelled as in the filter, and not as in the schema.
+    keeps_spelling: bool,
 }
 
 impl Columns {
@@ -34,7 +36,13 @@ impl Columns {
         for (at, field) in schema.fields().iter().enumerate() {
             alike.entry(field.name().to_lowercase()).or_default().push(at);
         }
-        Self { fields: schema.fields().clone(), alike, named: HashMap::new() }
+        Self { fields: schema.fields().clone(), alike, named: HashMap::new(), keeps_spelling: false }
+    }
+
+    /// For only some of a table's columns. `Day` may then be `day`, or another column that is not
+    /// here, and whoever binds the predicate knows which.
+    pub(crate) fn partial(schema: &Schema) -> Self {
+        Self { keeps_spelling: true, ..Self::new(schema) }
     }
 
     /// The column that `a` or `a.b` names.
@@ -81,7 +89,7 @@ impl Columns {
                 _ if names.is_empty() => invalid(error),
                 _ => invalid(error.at(format!("in `{}`", names.join(".")))),
             })?;
-            names.push(fields[position].name().clone());
+            names.push(if self.keeps_spelling { &part.value } else { fields[position].name() }.clone());
             data_type = fields[position].data_type().clone();
         }
         Ok((names, data_type))

@@ -38,7 +38,7 @@ use orcsieve::{
     },
 };
 
-use crate::{functions::Kernel, lists::Lists, plan::Planner};
+use crate::{columns::Columns, functions::Kernel, lists::Lists, plan::Planner};
 
 /// A parsed filter, which can be planned against any number of schemas.
 ///
@@ -127,7 +127,9 @@ impl SqlFilter {
     /// A list file that cannot be read is an [`Io`](orcsieve::ErrorKind::Io) error. A wrong name,
     /// type or value is [`InvalidArgument`](orcsieve::ErrorKind::InvalidArgument).
     pub fn to_predicate(&self, schema: &Schema) -> Result<Predicate> {
-        Ok(syntax::on_own_stack(0, || lower::whole(&mut Planner::new(self, schema), &self.syntax))?)
+        Ok(syntax::on_own_stack(0, || {
+            lower::whole(&mut Planner::new(self, Columns::new(schema)), &self.syntax)
+        })?)
     }
 
     /// A predicate over the columns of `schema` that is true wherever the filter can be, whatever
@@ -143,7 +145,8 @@ impl SqlFilter {
     /// # Ok::<(), orcsieve::Error>(())
     /// ```
     pub fn to_partial_predicate(&self, schema: &Schema) -> Predicate {
-        let plan = || Ok(lower::partial(&mut Planner::new(self, schema), &self.syntax, true));
+        let plan =
+            || Ok(lower::partial(&mut Planner::new(self, Columns::partial(schema)), &self.syntax, true));
         syntax::on_own_stack(0, plan).ok().flatten().unwrap_or_else(|| Predicate::constant(Some(true)))
     }
 }

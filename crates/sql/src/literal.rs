@@ -6,9 +6,7 @@ use datafusion_common::ScalarValue;
 use orcsieve::{
     Value,
     arrow::{
-        array::{
-            ArrayRef, BinaryArray, Decimal128Array, Float64Array, Int64Array, StringArray, timezone::Tz,
-        },
+        array::{ArrayRef, Decimal128Array, Float64Array, Int64Array, timezone::Tz},
         compute::{
             cast,
             kernels::cast_utils::{Parser, string_to_datetime},
@@ -98,11 +96,6 @@ pub(crate) fn double(value: &Value) -> Option<f64> {
     }
 }
 
-/// The one double that stands for all that compare equal to `number`.
-pub(crate) fn canonical(number: f64) -> f64 {
-    if number.is_nan() { f64::NAN } else { number + 0.0 }
-}
-
 /// What `text` means to a column of `data_type`.
 pub(crate) fn from_text(text: &str, data_type: &DataType) -> Option<Value> {
     match data_type {
@@ -113,7 +106,10 @@ pub(crate) fn from_text(text: &str, data_type: &DataType) -> Option<Value> {
             "false" | "0" => Some(Value::Boolean(false)),
             _ => None,
         },
-        DataType::Float32 => text.trim().parse::<f32>().ok().map(|number| Value::Float(number.into())),
+        DataType::Float32 => {
+            let nearest = Value::Float(text.trim().parse().ok()?).nearest_float()?;
+            Some(Value::Float(nearest.into()))
+        }
         DataType::Float64 => text.trim().parse().ok().map(Value::Float),
         DataType::Date32 => moment(text, None),
         DataType::Timestamp(_, zone) => moment(text, zone.as_deref()),
@@ -153,25 +149,17 @@ pub(crate) fn ticks(value: &Value, data_type: &DataType) -> Option<i128> {
         Value::Decimal { unscaled, scale } => (unscaled, scale),
         _ => return None,
     };
-    let own_scale = if let DataType::Decimal128(_, scale) = data_type { *scale } else { 0 };
-    let factor = 10_i128.checked_pow(own_scale.abs_diff(scale).into())?;
-    if own_scale >= scale { unscaled.checked_mul(factor) } else { whole(unscaled, factor) }
+    let type_scale = if let DataType::Decimal128(_, scale) = data_type { *scale } else { 0 };
+    let factor = 10_i128.checked_pow(type_scale.abs_diff(scale).into())?;
+    if type_scale >= scale { unscaled.checked_mul(factor) } else { whole(unscaled, factor) }
 }
 
-/// Coerced values as an array of `data_type`, with a null for each that the type cannot hold.
-/// Floats of both widths come as canonical doubles.
+/// Coerced values as an array of `data_type`, which is not text, with a null for each that the type cannot hold.
+/// Floats of both widths come as doubles.
 pub(crate) fn array(values: impl Iterator<Item = Value>, data_type: &DataType) -> Result<ArrayRef> {
     Ok(match *data_type {
-        DataType::Utf8 => Arc::new(StringArray::from_iter(values.map(|value| match value {
-            Value::String(text) => Some(text),
-            _ => None,
-        }))),
-        DataType::Binary => Arc::new(BinaryArray::from_iter(values.map(|value| match value {
-            Value::Binary(bytes) => Some(bytes),
-            _ => None,
-        }))),
         DataType::Float32 | DataType::Float64 => {
-            Arc::new(Float64Array::from_iter(values.map(|value| double(&value).map(canonical))))
+            Arc::new(Float64Array::from_iter(values.map(|value| double(&value))))
         }
         DataType::Decimal128(precision, scale) => {
             let numbers = Decimal128Array::from_iter(values.map(|value| ticks(&value, data_type)));

@@ -10,7 +10,7 @@ use arrow::{
 
 use super::{
     ColumnPath, Comparison, Predicate, Value,
-    domain::{Domain, values_of},
+    domain::{Domain, key_for, values_of},
     pattern::Pattern,
     sets::{ByteSet, KeySet},
     tree::{Condition, MaskFn, Node},
@@ -111,8 +111,8 @@ impl<'a> Binder<'a> {
         }
     }
 
-    pub(super) fn partial(fields: &'a Fields) -> Self {
-        Self { partial: true, ..Self::new(fields, false) }
+    pub(super) fn partial(fields: &'a Fields, case_sensitive: bool) -> Self {
+        Self { partial: true, ..Self::new(fields, case_sensitive) }
     }
 
     pub fn slot(&mut self, column: &ColumnPath) -> Result<usize> {
@@ -165,8 +165,8 @@ impl<'a> Binder<'a> {
             let (expr, mut slots, mut opaque) = (self.bind(stated, 0)?, Vec::new(), false);
             expr.visit(&mut |expr| match expr {
                 Expr::Leaf(leaf) => slots.push(leaf.slot),
-                Expr::Opaque { slots: own, .. } => {
-                    slots.extend(own);
+                Expr::Opaque { slots: arguments, .. } => {
+                    slots.extend(arguments);
                     opaque = true;
                 }
                 _ => {}
@@ -288,7 +288,7 @@ fn range(data_type: &DataType, comparison: Comparison, value: &Value) -> Result<
         };
         return Ok(Test::Bytes { min, max });
     }
-    let key = domain.key(value).ok_or_else(|| mismatch(data_type, value))?;
+    let key = key_for(data_type, value).ok_or_else(|| mismatch(data_type, value))?;
     let (min, max) = match comparison {
         Equal | NotEqual | NullSafeEqual => (key.ceiling(), key.floor),
         Less => (i128::MIN, key.ceiling() - 1),
@@ -309,7 +309,7 @@ fn set(data_type: &DataType, values: &[Value]) -> Result<Test> {
     }
     let mut keys = Vec::new();
     for value in values {
-        let key = domain.key(value).ok_or_else(|| mismatch(data_type, value))?;
+        let key = key_for(data_type, value).ok_or_else(|| mismatch(data_type, value))?;
         keys.extend(key.exact.then_some(key.floor));
     }
     Ok(Test::KeySet(KeySet::new(keys)))

@@ -89,6 +89,41 @@ pub(super) fn float_key(value: f64) -> i64 {
     }
 }
 
+impl Value {
+    /// The 32-bit float nearest to this number. `None` for one beyond their range or too small for
+    /// them, which must not come to equal infinity or zero.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    #[expect(clippy::cast_possible_truncation, reason = "the cast is used only where it changes nothing")]
+    pub fn nearest_float(&self) -> Option<f32> {
+        // By way of text, since rounding to a double and then to a float can miss the nearest.
+        let text = match *self {
+            Self::Integer(number) => return Some(number as f32),
+            Self::Float(number) if number.is_nan() || f64::from(number as f32) == number => {
+                return Some(number as f32);
+            }
+            Self::Float(number) => format!("{number:e}"),
+            Self::Decimal { unscaled: 0, .. } => return Some(0.0),
+            Self::Decimal { unscaled, scale } => format!("{unscaled}e{}", -i32::from(scale)),
+            _ => return None,
+        };
+        text.parse().ok().filter(|nearest: &f32| nearest.is_finite() && *nearest != 0.0)
+    }
+}
+
+/// The key of `value` for a column of `data_type`. `None` if the two cannot be compared.
+pub(super) fn key_for(data_type: &DataType, value: &Value) -> Option<Key> {
+    match data_type {
+        DataType::Dictionary(_, values) => key_for(values, value),
+        DataType::Float32 => match value.nearest_float() {
+            Some(nearest) => Some(Key::of(float_key(nearest.into()))),
+            None => Domain::Float.key(value),
+        },
+        _ => Domain::of(data_type)?.key(value),
+    }
+}
+
 /// The digits and exponent of decimal text such as `-12.5` or `1.25e-3`.
 pub(super) fn parse_decimal(text: &str) -> Option<(i128, i32)> {
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
@@ -200,6 +235,17 @@ mod tests {
         assert_eq!(key(30, i64::MIN.into()), Some((-FAR, false)));
         assert_eq!(key(0, f64::NAN.into()), Some((FAR, false)));
         assert_eq!(key(0, "1".into()), None);
+    }
+
+    #[test]
+    fn every_float_is_found_by_its_printed_text() {
+        // The first is one that rounding twice gets wrong.
+        let floats = [7.038531e-26].into_iter().chain((0..u32::MAX).step_by(104_729).map(f32::from_bits));
+        for float in floats {
+            let printed = Value::Float(float.to_string().parse().unwrap());
+            assert_eq!(key_for(&DataType::Float32, &printed), Some(Key::of(float_key(float.into()))));
+        }
+        assert_eq!([1e39, -1e-46].map(|number| Value::Float(number).nearest_float()), [None; 2]);
     }
 
     #[test]

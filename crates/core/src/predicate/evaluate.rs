@@ -6,7 +6,7 @@ use std::{
 };
 
 use arrow::{
-    array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray, RecordBatch},
+    array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray, BooleanBufferBuilder, RecordBatch},
     buffer::{BooleanBuffer, NullBuffer},
     compute::{and_kleene, cast, filter, is_null, not, or_kleene},
     datatypes::*,
@@ -106,8 +106,11 @@ impl Batch<'_> {
             let next = if matches!(part, Expr::Leaf(leaf) if matches!(leaf.test, Test::Keys { .. })) {
                 self.run(part, None)?
             } else {
-                let open = !&if and { true_rows(&not(&result)?) } else { true_rows(&result) };
-                let open = undecided.map_or_else(|| open.clone(), |outer| outer & &open);
+                let settled = if and { true_rows(&not(&result)?) } else { true_rows(&result) };
+                let open = match undecided {
+                    Some(outer) => outer & &!&settled,
+                    None => !&settled,
+                };
                 if open.count_set_bits() == 0 {
                     break;
                 }
@@ -141,9 +144,22 @@ impl Batch<'_> {
             )));
         }
         let Some(only) = only else { return Ok(mask) };
-        let mut results = mask.iter();
-        Ok(only.values().iter().map(|asked| if asked { results.next().flatten() } else { None }).collect())
+        let values = spread(mask.values(), only.values());
+        let nulls = mask.nulls().map(|nulls| NullBuffer::new(spread(nulls.inner(), only.values())));
+        Ok(BooleanArray::new(values, nulls))
     }
+}
+
+/// Puts each of `bits` in the place of the next set bit of `places`. The other places are unset.
+fn spread(bits: &BooleanBuffer, places: &BooleanBuffer) -> BooleanBuffer {
+    let mut spread = BooleanBufferBuilder::new(places.len());
+    spread.append_n(places.len(), false);
+    for (bit, place) in bits.iter().zip(places.set_indices()) {
+        if bit {
+            spread.set_bit(place, true);
+        }
+    }
+    spread.finish()
 }
 
 impl Test {
@@ -305,8 +321,8 @@ impl Matcher {
 }
 
 /// Whether `filter` can hold for rows that have the values of `one_row` in its columns.
-pub(crate) fn may_match(filter: &Predicate, one_row: &RecordBatch) -> bool {
-    let mut binder = Binder::partial(one_row.schema_ref().fields());
+pub(crate) fn may_match(filter: &Predicate, one_row: &RecordBatch, case_sensitive: bool) -> bool {
+    let mut binder = Binder::partial(one_row.schema_ref().fields(), case_sensitive);
     let Ok(expr) = binder.bind(filter, 0) else { return true };
     expr.truth_with(&|slot| slot_array(one_row, &binder.slots[slot]).ok(), &mut |_| Truth::UNKNOWN)
         .may_be_true

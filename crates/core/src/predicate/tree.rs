@@ -42,8 +42,9 @@ impl fmt::Display for ColumnPath {
     }
 }
 
-/// A literal. Numbers of any kind compare exactly with integer and decimal columns, and as doubles
-/// with float columns. Dates and timestamps compare with each other, a date being its midnight.
+/// A literal. Numbers of any kind compare exactly with integer and decimal columns. A `float` or
+/// `double` column takes the nearest value of its type, so 19.99 equals the `float` that prints as
+/// 19.99. Dates and timestamps compare with each other, a date being its midnight.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Value {

@@ -144,7 +144,9 @@ impl<'a> Partitions<'a> {
         let values = Values::from(values);
         let is_ruled_out = match &self.filter {
             Some(_) if self.is_ruled_out(partition.outer) => true,
-            Some(filter) => !may_match(filter, &row(&self.judged_as, &values)?),
+            Some(filter) => {
+                !may_match(filter, &row(&self.judged_as, &values)?, self.options.scan.case_sensitive)
+            }
             None => false,
         };
         Ok(Verdict { values, is_ruled_out })

@@ -39,10 +39,15 @@ impl Planner<'_> {
         if !can_cast_types(&from, to) {
             return Err(invalid(format!("type {} cannot be cast to {}", type_name(&from), type_name(to))));
         }
-        // Arrow divides a decimal by a power of ten, which can miss the nearest double.
-        let constant = expr.as_literal().and_then(literal::from_scalar).filter(|_| *to == DataType::Float64);
-        Ok(self.folded(match constant.as_ref().and_then(literal::double) {
-            Some(double) => lit(double),
+        // Arrow divides a decimal by a power of ten, which can miss the nearest float or double.
+        let constant = expr.as_literal().and_then(literal::from_scalar);
+        let nearest = match to {
+            DataType::Float32 => constant.and_then(|constant| constant.nearest_float()).map(lit),
+            DataType::Float64 => constant.as_ref().and_then(literal::double).map(lit),
+            _ => None,
+        };
+        Ok(self.folded(match nearest {
+            Some(nearest) => nearest,
             None if matches!((&from, to), (DataType::Timestamp(..), DataType::Utf8)) => {
                 let texts = |arrays: &[ArrayRef], _| {
                     let texts = strict_cast(&arrays[0], &DataType::Utf8)?;

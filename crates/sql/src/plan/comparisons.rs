@@ -50,6 +50,19 @@ fn is_lossless(from: &DataType, to: &DataType) -> bool {
     }
 }
 
+/// Whether a constant of `test` would change in meeting a `float`, as the double 0.1 does.
+fn would_round_to_float(test: &Test) -> bool {
+    let is_rounded = |value: &Value| match (value, value.nearest_float()) {
+        (Value::Float(double), Some(float)) => !double.is_nan() && *double != f64::from(float),
+        _ => false,
+    };
+    match test {
+        Test::Compare(_, value) => is_rounded(value),
+        Test::InList(values) => values.iter().any(is_rounded),
+        _ => false,
+    }
+}
+
 /// The type in which core can test values of `data_type`, if there is one.
 fn testable_type(data_type: &DataType) -> Option<DataType> {
     use DataType as T;
@@ -114,7 +127,9 @@ impl Planner<'_> {
     /// A test against coerced constants, of what is under any casts that change no value.
     fn test_uncast(&self, mut expr: Expr, test: Test) -> Result<Condition> {
         while let Expr::Cast(cast) = &expr
-            && is_lossless(&self.type_of(&cast.expr)?, cast.field.data_type())
+            && let uncast_type = self.type_of(&cast.expr)?
+            && is_lossless(&uncast_type, cast.field.data_type())
+            && (uncast_type != DataType::Float32 || !would_round_to_float(&test))
         {
             expr = (*cast.expr).clone();
         }

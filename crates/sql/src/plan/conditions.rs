@@ -5,13 +5,16 @@ use std::sync::Arc;
 use datafusion_common::{Column, ScalarValue};
 use datafusion_expr::{Expr, lit};
 use datafusion_sql::sqlparser::ast::{self, BinaryOperator as Op, Expr as Sql, UnaryOperator};
-use orcsieve::{Comparison, Value, arrow::datatypes::DataType};
+use orcsieve::{
+    Comparison, Value,
+    arrow::{array::ArrayRef, datatypes::DataType},
+};
 
 use super::{Operand, Planner, Term};
 use crate::{
     condition::{Condition, Test},
     error::{Result, invalid},
-    evaluate::Program,
+    evaluate::{self, Program},
     functions::Kernel,
     literal::type_name,
     syntax::{label, operands, unwrapped},
@@ -53,11 +56,23 @@ impl Planner<'_> {
         self.test(value, Test::Compare(Comparison::Equal, Value::Boolean(true)))
     }
 
-    /// A condition as a boolean value, such as `CASE` takes.
+    /// A condition as a boolean value, such as `CASE` takes. A lone test needs no [`Program`], which
+    /// saves stack where conditions and values nest deeply.
     pub(super) fn as_value(&self, condition: Condition) -> Result<Expr> {
-        if let Condition::Constant(value) = condition {
-            return Ok(lit(ScalarValue::Boolean(value)));
+        match condition {
+            Condition::Constant(value) => Ok(lit(ScalarValue::Boolean(value))),
+            Condition::Not(inner) => Ok(Expr::Not(Box::new(self.as_value(*inner)?))),
+            Condition::Test(operand, test) => {
+                let data_type = self.type_of(&operand)?;
+                let check = evaluate::check(&test, data_type.clone())?;
+                let run = move |arrays: &[ArrayRef], _| Ok(Arc::new(check(arrays[0].clone())?) as _);
+                Ok(Kernel::new("test", vec![data_type], DataType::Boolean, run).call(vec![*operand]))
+            }
+            Condition::Junction { .. } => self.junction_as_value(condition),
         }
+    }
+
+    fn junction_as_value(&self, condition: Condition) -> Result<Expr> {
         let program = Program::new(&condition, &self.columns)?;
         let fields = program.schema().fields().clone();
         let types = fields.iter().map(|field| field.data_type().clone()).collect();

@@ -8,6 +8,7 @@ mod calls;
 mod casts;
 mod comparisons;
 mod conditions;
+mod floats;
 mod numerals;
 mod patterns;
 mod spark;
@@ -16,10 +17,7 @@ mod values;
 
 use datafusion_expr::{Expr, lit};
 use datafusion_sql::sqlparser::ast;
-use orcsieve::{
-    Value,
-    arrow::datatypes::{DataType, Schema},
-};
+use orcsieve::{Value, arrow::datatypes::DataType};
 
 use crate::{
     SqlFilter,
@@ -59,8 +57,8 @@ impl Term {
 }
 
 impl<'a> Planner<'a> {
-    pub(crate) fn new(filter: &'a SqlFilter, schema: &Schema) -> Self {
-        Self { filter, columns: Columns::new(schema) }
+    pub(crate) fn new(filter: &'a SqlFilter, columns: Columns) -> Self {
+        Self { filter, columns }
     }
 
     pub(crate) fn columns(&self) -> &Columns {

@@ -26,7 +26,7 @@ use orcsieve::{
     },
 };
 
-use super::Planner;
+use super::{Planner, floats::compares_or_chooses};
 use crate::{
     error::{Result, invalid},
     evaluate,
@@ -63,7 +63,7 @@ pub(super) fn decimal_digits(data_type: &DataType) -> Option<(i8, i8)> {
 }
 
 fn has_time_of_day(interval: &Expr) -> bool {
-    matches!(interval.as_literal(), Some(ScalarValue::IntervalMonthDayNano(Some(own))) if own.nanoseconds != 0)
+    matches!(interval.as_literal(), Some(ScalarValue::IntervalMonthDayNano(Some(length))) if length.nanoseconds != 0)
 }
 
 impl Planner<'_> {
@@ -98,25 +98,6 @@ impl Planner<'_> {
             return expr;
         }
         evaluate::constant(&expr).map_or(expr, lit)
-    }
-
-    /// A number as a double that compares as in Spark.
-    pub(super) fn canonical_double(&self, expr: Expr) -> Result<Expr> {
-        let canonical = |arrays: &[ArrayRef], _| evaluate::canonical_doubles(&arrays[0]);
-        let kernel = Kernel::new("canonical", vec![DataType::Float64], DataType::Float64, canonical);
-        Ok(self.folded(kernel.call(vec![self.cast(expr, &DataType::Float64)?])))
-    }
-
-    /// Makes the decimals among `exprs` doubles if a float is among them too. DataFusion would make
-    /// the float a decimal, which has no NaN.
-    fn let_floats_win(&self, exprs: Vec<Expr>) -> Result<Vec<Expr>> {
-        let types = exprs.iter().map(|expr| self.type_of(expr)).collect::<Result<Vec<_>>>()?;
-        let has_float = types.iter().any(DataType::is_floating);
-        let convert = |(expr, data_type): (Expr, &DataType)| match has_float && data_type.is_decimal() {
-            true => self.cast(expr, &DataType::Float64),
-            false => Ok(expr),
-        };
-        exprs.into_iter().zip(&types).map(convert).collect()
     }
 
     /// Gives the dates, timestamps and strings among alternatives the type of the finest timestamp
@@ -189,8 +170,8 @@ impl Planner<'_> {
 
     fn typed_case(&self, case: Case) -> Result<Expr> {
         let (conditions, results): (Vec<_>, Vec<_>) = case.when_then_expr.into_iter().unzip();
-        let results =
-            self.let_floats_win(results.into_iter().chain(case.else_expr).map(|expr| *expr).collect())?;
+        let results = results.into_iter().chain(case.else_expr).map(|expr| *expr).collect();
+        let results = self.let_floats_win(self.constants_as_floats(results)?)?;
         let results = self.let_times_win(results)?;
         let types = results.iter().map(|result| self.type_of(result)).collect::<Result<Vec<_>>>()?;
         let common = get_coerce_type_for_case_expression(&types, None).ok_or_else(|| {
@@ -203,16 +184,16 @@ impl Planner<'_> {
     }
 
     pub(super) fn typed_call(&self, ScalarFunction { func, args }: ScalarFunction) -> Result<Expr> {
-        let mut arguments = self.let_floats_win(args)?;
+        let mut arguments = args;
+        if compares_or_chooses(func.name()) {
+            arguments = self.constants_as_floats(arguments)?;
+        }
+        arguments = self.let_floats_win(arguments)?;
         if matches!(func.name(), "coalesce" | "greatest" | "least" | "nullif" | "nvl") {
             arguments = self.let_times_win(arguments)?;
         }
         if matches!(func.name(), "greatest" | "least" | "nullif") {
-            let ordered = |expr| match self.type_of(&expr)?.is_floating() {
-                true => self.canonical_double(expr),
-                false => Ok(expr),
-            };
-            arguments = arguments.into_iter().map(ordered).collect::<Result<_>>()?;
+            arguments = arguments.into_iter().map(|expr| self.canonical(expr)).collect::<Result<_>>()?;
         }
         let fields = arguments.iter().map(|argument| Ok(argument.to_field(&self.columns)?.1));
         let fields = fields.collect::<Result<Vec<_>>>()?;

@@ -51,6 +51,8 @@ fn nesting_works_up_to_the_limit() {
             (&nest("", "a", " + b", 120).replacen('a', "247 = a", 1), "2"),
             (&format!("{} = 7", nest("abs(", "a", ")", 120)), "2"),
             (&nest("CASE WHEN ", "a = 1", " THEN true END", 120), "0"),
+            (&nest("CASE WHEN a > 0 AND ", "a = 1", " THEN true END", 60), "0"),
+            (&nest("", "a", " IS NOT NULL", 120), "01234"),
             (&nest("a > 0 AND (b = 9 OR (", "a = 1", "))", 30), "0"),
         ]);
     });

@@ -79,6 +79,7 @@ fn a_bad_line_is_named_but_not_shown() {
     for (sql, lines, expected) in [
         ("VALUE_EXIST_IN_FILE(port, FILE)", "80\r\n\r\nsecret\r\n", "line 3: not a value of type int"),
         ("VALUE_EXIST_IN_FILE(tiny, FILE)", "1\n300\n", "line 2: not a value of type tinyint"),
+        ("VALUE_EXIST_IN_FILE(f, FILE)", "1\n1e39\n", "line 2: not a value of type float"),
         ("VALUE_EXIST_IN_FILE(big, FILE)", "4.04E+14\n", "line 1: not a value of type bigint"),
         ("VALUE_EXIST_IN_FILE(price, FILE)", "1.005\n", "line 1: not a value of type decimal(10,2)"),
         ("VALUE_EXIST_IN_FILE(event_dt, FILE)", "\r24/01/2019", "line 2: not a value of type date"),

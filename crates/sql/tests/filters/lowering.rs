@@ -23,6 +23,7 @@ fn comparisons_with_constants_are_native() {
         ("CAST(port AS BIGINT) >= -1", "port >= -1"),
         ("CAST(port AS DECIMAL(12, 2)) = 80", "port = 80"),
         ("CAST(f AS DOUBLE) > 2", "f > 2.0"),
+        ("F = 19.99", "f = 19.99"),
         ("event_dt = '2019-01-24'", "event_dt = DATE '2019-01-24'"),
         ("event_dt > DATE '2019-01-24' - 7", "event_dt > DATE '2019-01-17'"),
         ("ts < TIMESTAMP '0001-01-01' + INTERVAL 1 DAY", "ts < TIMESTAMP '0001-01-02 00:00:00'"),

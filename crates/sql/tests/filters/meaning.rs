@@ -39,12 +39,40 @@ fn floats_compare_as_in_spark() {
         ("f = d", "12"),
         ("d >= f", "12"),
         ("d < price", "013"),
-        ("f = 0.1", ""),
-        ("f = '0.1'", "0"),
         ("d = 0.1", "0"),
         ("-d IN (0, 'NaN')", "12"),
         ("greatest(d, 1.5) = 1.5", "0134"),
         ("coalesce(d, 0.1) = 0.1", "04"),
+    ]);
+}
+
+#[test]
+fn a_constant_takes_the_width_of_a_float() {
+    let many: Vec<_> = (1..100).map(|tenths| format!("{}.{}", tenths / 10, tenths % 10)).collect();
+    assert_keeps(&[
+        ("f = 0.1", "0"),
+        ("f = '0.1' AND 1e-1 <=> f AND f = 1 / 10 AND f = CAST(0.1 AS FLOAT)", "0"),
+        ("f <> 0.1", "123"),
+        ("f > 0.1", "23"),
+        ("f <= 0.1", "01"),
+        ("f BETWEEN 0.1 AND 0.1", "0"),
+        ("f IN (0.1, 7.7)", "0"),
+        (&format!("abs(f) IN ({})", many.join(", ")), "03"),
+        ("-f = -0.1 AND round(f, 1) = 0.1", "0"),
+        ("CASE f WHEN 0.1 THEN true END", "0"),
+        ("coalesce(f, 7.7) IN (0.1, 7.7)", "04"),
+        ("if(ok, f, 0.0) = 0.1 AND coalesce(f, 0) = 0.1", "0"),
+        ("greatest(f, 0.05) = 0.1 AND least(f, 1) = 0.1", "0"),
+        ("nullif(f, 0.1) IS NULL", "04"),
+        ("array_contains(array(f, 7.7), 0.1) AND 0.1 = ANY(array(f))", "0"),
+        ("array_contains(array(0.1, 2.5), f)", "03"),
+        ("array_contains(array(0.1, 2.5), d)", "0"),
+        // These have asked for a double.
+        ("CAST(f AS DOUBLE) = 0.1 OR CAST(f AS DOUBLE) IN (0.1, 2.5)", "3"),
+        ("coalesce(f, d, 0.1) = 0.1", "4"),
+        // No float is near these.
+        ("f >= 1e-60", "023"),
+        ("f * f * CAST(3e38 AS FLOAT) = 1e300", ""),
     ]);
 }
 

@@ -1,9 +1,42 @@
 //! Filters against only the partition columns.
 
-use orcsieve::arrow::datatypes::DataType;
+use std::fs::{self, File};
+
+use orcsieve::{
+    Comparison, OrcWriter, Predicate, ScanOptions, Table, TableOptions, WriterOptions,
+    arrow::datatypes::DataType,
+};
 use orcsieve_sql::SqlFilter;
 
 use crate::{batch, column, letters};
+
+#[test]
+fn folders_prune_by_a_name_in_another_case_only_if_the_table_ignores_case() {
+    let folder = tempfile::tempdir().unwrap();
+    for (day, stored_day) in [(1, "2"), (2, "1")] {
+        let partition = folder.path().join(format!("day={day}"));
+        fs::create_dir(&partition).unwrap();
+        let rows = batch([("Day", column(DataType::Int32, stored_day))]);
+        let file = File::create(partition.join("rows.orc")).unwrap();
+        let mut writer = OrcWriter::new(file, rows.schema(), &WriterOptions::default()).unwrap();
+        writer.write(&rows).unwrap();
+        writer.finish().unwrap();
+    }
+    for (case_sensitive, name, files) in [(true, "Day", 2), (true, "day", 1), (false, "Day", 1)] {
+        let scan = ScanOptions::default().with_case_sensitive(case_sensitive);
+        let options = TableOptions::default().with_scan_options(scan);
+        let native = Predicate::compare(name, Comparison::Equal, 1);
+        let mut plans = vec![options.clone().with_partition_filter(move |_| native.clone())];
+        for sql in [format!("{name} = 1"), format!("{name} + 1 = 2")] {
+            let filter = SqlFilter::parse(&sql).unwrap();
+            plans.push(options.clone().with_partition_filter(move |keys| filter.to_partial_predicate(keys)));
+        }
+        for options in plans {
+            let table = Table::open(folder.path().to_str(), &options).unwrap();
+            assert_eq!(table.files().len(), files, "{name}, case-sensitive: {case_sensitive}");
+        }
+    }
+}
 
 #[test]
 fn what_cannot_be_planned_rules_out_nothing() {
