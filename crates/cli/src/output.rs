@@ -61,9 +61,14 @@ impl Output {
         self.file.get_ref().is_terminal()
     }
 
+    /// Whether the data lands in a regular file, be it through a redirected stdout.
+    pub fn is_file(&self) -> bool {
+        self.file.get_ref().metadata().is_ok_and(|metadata| metadata.is_file())
+    }
+
     /// Whether both would end up as one file.
     pub fn collides_with(&self, other: &Self) -> bool {
-        self.staged.as_ref().zip(other.staged.as_ref()).is_some_and(|(own, other)| own.1 == other.1)
+        matches!((&self.staged, &other.staged), (Some((_, path)), Some((_, other_path))) if path == other_path)
     }
 
     /// Writes `text` and a line end, and finishes.

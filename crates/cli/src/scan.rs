@@ -50,9 +50,9 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
 
-    /// In CSV, put ' before text that a spreadsheet would run as a formula
-    #[arg(long)]
-    escape_formulas: bool,
+    /// In CSV, put ' before text that a spreadsheet would run as a formula [default: in a file, not in a pipe]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    escape_formulas: Option<bool>,
 
     /// Write the scan's figures to this file as JSON
     #[arg(long, value_name = "FILE")]
@@ -117,6 +117,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         if shares_terminal { progress.suspend(|| writer.write(&batch)) } else { writer.write(&batch) }?;
     }
     drop(progress);
+    let escaped_cells = writer.escaped_cells();
     writer.finish()?;
 
     let (metrics, elapsed) = (monitor.metrics(), started.elapsed());
@@ -127,6 +128,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         stats.finish_with(&format!("{:#}", Value::Object(figures)))?;
     }
     note(&summary(&metrics, table.folders_pruned(), elapsed));
+    if escaped_cells > 0 {
+        note(&format!(
+            "put ' before {} that a spreadsheet would run; --escape-formulas=false writes the exact text",
+            counted(escaped_cells, "cell")
+        ));
+    }
     Ok(())
 }
 

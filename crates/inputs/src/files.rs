@@ -1,37 +1,47 @@
 //! The files of an input, and their bytes.
 
 use std::{
+    collections::HashSet,
     io::{self, BufRead, BufReader, Read},
     sync::Arc,
 };
 
 use orcsieve::{
-    Result, ScanOptions, SchemaMatch, Table, TableOptions,
-    arrow::{array::RecordBatch, datatypes::FieldRef},
-    storage::{Entry, FileSystem, ReadRange, Source},
+    Listing, Result, ScanOptions, SchemaMatch, TableOptions,
+    arrow::{
+        array::RecordBatch,
+        datatypes::{FieldRef, Schema},
+    },
+    storage::{Entry, ReadRange, Source},
 };
 
 use crate::{InputOptions, format::BATCH_BYTES};
 
 /// The files under some paths, none of which has been read.
 pub struct Files {
-    listing: Table,
-    file_system: Arc<dyn FileSystem>,
+    listing: Listing,
 }
 
 impl Files {
-    /// Finds the files under `paths`, each a file, a folder or a glob, as [`Table::open`] does.
+    /// Finds the files under `paths`, each a file, a folder or a glob, as [`orcsieve::Table::open`] does.
     pub fn list(paths: impl IntoIterator<Item = impl Into<String>>, options: &InputOptions) -> Result<Self> {
-        // With a schema, a table only lists its files.
-        let unread =
-            ScanOptions::default().with_schema(Arc::new(options.typed_columns()), SchemaMatch::ByName);
-        let file_system = Arc::clone(&options.file_system);
-        let mut table_options =
-            TableOptions::default().with_file_system(Arc::clone(&file_system)).with_scan_options(unread);
+        let mut table_options = unfiltered(options);
         if let Some(plan) = options.partition_filter.clone() {
             table_options = table_options.with_partition_filter(move |columns| plan(columns));
         }
-        Ok(Self { listing: Table::open(paths, &table_options)?, file_system })
+        Ok(Self { listing: Listing::open(paths, &table_options)? })
+    }
+
+    /// These files and those that the partition filter left out, and the positions of these among them.
+    pub(crate) fn with_pruned(self, options: &InputOptions) -> Result<(Self, Vec<usize>)> {
+        if self.folders_pruned() == 0 {
+            let positions = (0..self.len()).collect();
+            return Ok((self, positions));
+        }
+        let all = Self { listing: Listing::open(self.listing.paths(), &unfiltered(options))? };
+        let kept: HashSet<_> = self.entries().map(Entry::path).collect();
+        let positions = (0..all.len()).filter(|&file| kept.contains(all.name(file))).collect();
+        Ok((all, positions))
     }
 
     /// The path, size and version of each file.
@@ -68,19 +78,41 @@ impl Files {
     }
 
     pub(crate) fn open(&self, file: usize) -> Result<Arc<dyn Source>> {
-        self.file_system.open(self.listing.files()[file].entry())
+        self.listing.file_system().open(self.listing.files()[file].entry())
     }
 
-    /// Calls `visit` on each file, and adds up the rows that it returns.
-    pub(crate) fn each(&self, mut visit: impl FnMut(usize, Arc<dyn Source>) -> Result<u64>) -> Result<u64> {
+    /// The bytes of a file after any byte order mark.
+    pub(crate) fn open_text(&self, file: usize) -> Result<Text> {
+        let source = self.open(file)?;
+        let capacity = source.size_bytes().try_into().map_or(BATCH_BYTES, |size| BATCH_BYTES.min(size));
+        let mut text = BufReader::with_capacity(capacity, SourceReader { source, offset: 0 });
+        if text.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
+            text.consume(3);
+        }
+        Ok(text)
+    }
+
+    /// Calls `rows_of` on each file, and adds up what it returns. An error names its file.
+    pub(crate) fn count_rows(&self, mut rows_of: impl FnMut(usize) -> Result<u64>) -> Result<u64> {
         let mut rows = 0;
         for file in 0..self.len() {
-            rows += visit(file, self.open(file)?).map_err(|error| error.at(self.name(file)))?;
+            rows += rows_of(file).map_err(|error| error.at(self.name(file)))?;
         }
         Ok(rows)
     }
 }
 
+/// Lists every folder, and gives their keys the types that `options` has for them.
+fn unfiltered(options: &InputOptions) -> TableOptions {
+    let schema = Arc::new(Schema::new(options.typed_columns()));
+    TableOptions::default()
+        .with_file_system(Arc::clone(&options.file_system))
+        .with_scan_options(ScanOptions::default().with_schema(schema, SchemaMatch::ByName))
+}
+
+pub type Text = BufReader<SourceReader>;
+
+/// Reads a source in order, from an offset on.
 pub struct SourceReader {
     pub source: Arc<dyn Source>,
     pub offset: u64,
@@ -96,14 +128,4 @@ impl Read for SourceReader {
         }
         Ok(count)
     }
-}
-
-/// The bytes of `source` after any byte order mark.
-pub fn text_of(source: Arc<dyn Source>) -> Result<Box<dyn BufRead + Send>> {
-    let capacity = source.size_bytes().try_into().map_or(BATCH_BYTES, |size| BATCH_BYTES.min(size));
-    let mut text = BufReader::with_capacity(capacity, SourceReader { source, offset: 0 });
-    if text.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
-        text.consume(3);
-    }
-    Ok(Box::new(text))
 }

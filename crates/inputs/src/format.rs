@@ -4,12 +4,12 @@ use std::{io::Read, path::Path, sync::Arc};
 
 use orcsieve::{
     Error, ErrorKind, Result,
-    arrow::datatypes::{Field, Schema},
+    arrow::datatypes::{Field, SchemaRef},
     storage::Source,
     write::Batches,
 };
 
-use crate::{Files, files::SourceReader};
+use crate::{Files, files::SourceReader, schema::TypedFields};
 
 /// A batch ends at either.
 pub const BATCH_ROWS: usize = 8192;
@@ -80,9 +80,9 @@ impl Format {
 
 /// Reads the files of one format.
 pub trait FormatReader: Send + Sync {
-    /// The columns of all the files, with the types that `given` has for any, and the number of rows.
-    fn survey(&self, files: &Files, given: &Schema) -> Result<(Vec<Field>, u64)>;
+    /// The columns of all the files, with the types that `typed` has for any, and the number of rows.
+    fn survey(&mut self, files: &Files, typed: &TypedFields) -> Result<(Vec<Field>, u64)>;
 
     /// The rows of one file, with those columns of `wanted` that it has, in any order.
-    fn read(&self, source: Arc<dyn Source>, wanted: &Schema) -> Result<Batches<'static>>;
+    fn read(&self, files: &Files, file: usize, wanted: SchemaRef) -> Result<Batches<'_>>;
 }

@@ -16,6 +16,7 @@
 //! # Ok::<(), orcsieve::Error>(())
 //! ```
 
+mod convert;
 mod csv;
 mod files;
 mod format;
@@ -23,10 +24,14 @@ mod input;
 mod json;
 mod options;
 mod parquet;
+mod schema;
+mod text;
 
 #[doc(hidden)]
-pub use csv::records::{Records, malformed};
+pub use csv::{formulas::needs_guard, records::Records};
 pub use files::Files;
 pub use format::Format;
 pub use input::FileInput;
 pub use options::InputOptions;
+#[doc(hidden)]
+pub use text::{holds_text, malformed};

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use orcsieve::{
     Predicate,
-    arrow::datatypes::{Field, Fields, Schema, SchemaRef},
+    arrow::datatypes::{Fields, Schema, SchemaRef},
     storage::{FileSystem, LocalFileSystem},
 };
+
+use crate::{schema::Names, text::Rounding};
 
 type PartitionFilter = dyn Fn(&Schema) -> Predicate + Send + Sync;
 
@@ -16,6 +18,10 @@ pub struct InputOptions {
     pub(crate) file_system: Arc<dyn FileSystem>,
     pub(crate) partition_filter: Option<Arc<PartitionFilter>>,
     pub(crate) delimiter: Option<u8>,
+    pub(crate) null_words: Vec<String>,
+    pub(crate) keeps_blank_rows: Option<bool>,
+    pub(crate) unescapes_formulas: Option<bool>,
+    pub(crate) rounding: Rounding,
     pub(crate) given_columns: Fields,
     table_columns: Fields,
 }
@@ -26,6 +32,10 @@ impl Default for InputOptions {
             file_system: Arc::new(LocalFileSystem::default()),
             partition_filter: None,
             delimiter: None,
+            null_words: Vec::new(),
+            keeps_blank_rows: None,
+            unescapes_formulas: None,
+            rounding: Rounding::Refused,
             given_columns: Fields::empty(),
             table_columns: Fields::empty(),
         }
@@ -51,6 +61,33 @@ impl InputOptions {
         Self { delimiter: Some(delimiter), ..self }
     }
 
+    /// Words such as `NA` that mean null in CSV, as an empty cell does. By default there are none.
+    #[must_use]
+    pub fn with_null_words(self, words: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { null_words: words.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Whether a CSV row such as `,,` is a row of nulls, or is skipped. By default it is skipped in a
+    /// file that `orcsieve scan` cannot have written. In any other it is kept if
+    /// [`with_schema`](Self::with_schema) names every column, and is otherwise an error.
+    #[must_use]
+    pub fn with_blank_rows_kept(self, keep: bool) -> Self {
+        Self { keeps_blank_rows: Some(keep), ..self }
+    }
+
+    /// Whether to take the `'` off a CSV cell such as `'=1+1`, where it guards against a formula. By
+    /// default such a cell is an error.
+    #[must_use]
+    pub fn with_formulas_unescaped(self, unescape: bool) -> Self {
+        Self { unescapes_formulas: Some(unescape), ..self }
+    }
+
+    /// Whether digits that a type has no room for may be rounded or dropped. By default they are an error.
+    #[must_use]
+    pub fn with_rounding_allowed(self, allow: bool) -> Self {
+        Self { rounding: if allow { Rounding::Allowed } else { Rounding::Refused }, ..self }
+    }
+
     /// The types of some columns, each of which the input must have. A value that does not fit its
     /// type is an error.
     #[must_use]
@@ -66,12 +103,9 @@ impl InputOptions {
     }
 
     /// The columns whose types do not come from their values.
-    pub(crate) fn typed_columns(&self) -> Schema {
-        let is_given =
-            |name: &str| self.given_columns.iter().any(|field| field.name().eq_ignore_ascii_case(name));
-        let from_table = self.table_columns.iter().filter(|field| !is_given(field.name()));
-        Schema::new(
-            self.given_columns.iter().chain(from_table).map(|field| Field::clone(field)).collect::<Fields>(),
-        )
+    pub(crate) fn typed_columns(&self) -> Fields {
+        let given = Names::of(&self.given_columns);
+        let from_table = self.table_columns.iter().filter(|field| given.find(field.name()).is_none());
+        self.given_columns.iter().chain(from_table).cloned().collect()
     }
 }

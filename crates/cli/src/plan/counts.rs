@@ -23,8 +23,8 @@ pub fn summarize(path: &Path, weight: Weight) -> Result<Summary> {
 fn rows(text: &[u8]) -> Result<Vec<Row>> {
     let mut records = Records::open(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text), None)?;
     let mut rows = Vec::new();
-    while let Some(record) = records.next()? {
-        let mut cells: Vec<_> = record.iter().map(|cell| cell.trim().to_owned()).collect();
+    while let Some(record) = records.next_with_text()? {
+        let mut cells: Vec<_> = record.cells().map(|cell| cell.text.trim().to_owned()).collect();
         if let Some(last) = cells.iter().rposition(|cell| !cell.is_empty()) {
             cells.truncate(last + 1);
             rows.push(Row { line: record.line, cells });

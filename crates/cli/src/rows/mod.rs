@@ -1,5 +1,6 @@
 //! Printing rows, in each output format.
 
+mod csv;
 mod lines;
 mod table;
 mod values;
@@ -50,29 +51,37 @@ impl Format {
 /// Prints batches as they come.
 pub enum RowWriter {
     Table(TextTable, Output),
-    Lines { lines: Lines, threads: usize, output: Output },
+    Lines { lines: Lines, threads: usize, output: Output, escaped_cells: u64 },
     Arrow(Box<StreamWriter<Output>>),
     None(Output),
 }
 
 impl RowWriter {
+    /// Unless `escape_formulas` says otherwise, CSV is guarded in a file and exact in a pipe.
     pub fn new(
         format: Format,
         schema: SchemaRef,
         mut output: Output,
-        escape_formulas: bool,
+        escape_formulas: Option<bool>,
         threads: usize,
     ) -> Result<Self> {
-        if escape_formulas && format != Format::Csv {
+        if escape_formulas == Some(true) && format != Format::Csv {
             return Err(Error::invalid("--escape-formulas needs --format csv"));
         }
         Ok(match format {
             Format::Table => Self::Table(TextTable::new(&schema, output.is_terminal()), output),
             Format::Csv => {
-                output.write_all(lines::csv_header(&schema, escape_formulas).as_bytes())?;
-                Self::Lines { lines: Lines::Csv { escape_formulas }, threads, output }
+                let escape_formulas = escape_formulas.unwrap_or_else(|| output.is_file());
+                let header = csv::header(&schema, escape_formulas);
+                output.write_all(header.text.as_bytes())?;
+                Self::Lines {
+                    lines: Lines::Csv { escape_formulas },
+                    threads,
+                    output,
+                    escaped_cells: header.escaped_cells,
+                }
             }
-            Format::Jsonl => Self::Lines { lines: Lines::Json, threads, output },
+            Format::Jsonl => Self::Lines { lines: Lines::Json, threads, output, escaped_cells: 0 },
             Format::Arrow if output.is_terminal() => {
                 return Err(Error::invalid("an Arrow stream is binary; use --output or a pipe"));
             }
@@ -84,9 +93,20 @@ impl RowWriter {
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         match self {
             Self::Table(table, output) => table.write(batch, output),
-            Self::Lines { lines, threads, output } => lines.write(batch, *threads, output),
+            Self::Lines { lines, threads, output, escaped_cells } => {
+                *escaped_cells += lines.write(batch, *threads, output)?;
+                Ok(())
+            }
             Self::Arrow(stream) => Ok(stream.write(batch).and_then(|()| stream.flush())?),
             Self::None(_) => Ok(()),
+        }
+    }
+
+    /// How many cells of CSV got a `'` against formulas.
+    pub fn escaped_cells(&self) -> u64 {
+        match self {
+            Self::Lines { escaped_cells, .. } => *escaped_cells,
+            _ => 0,
         }
     }
 

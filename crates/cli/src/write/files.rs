@@ -14,6 +14,30 @@ pub struct InputArguments {
     /// The separator of CSV input [default: the one of , ; tab and | that splits the header most]
     #[arg(long, value_name = "CHAR", value_parser = parse_delimiter)]
     delimiter: Option<u8>,
+
+    /// A word that means null in CSV, such as NA; may be repeated [default: only an empty cell is null]
+    #[arg(long = "null", value_name = "WORD", allow_hyphen_values = true)]
+    null_words: Vec<String>,
+
+    /// What a CSV row without any value is [default: an error, where that is in doubt]
+    #[arg(long, value_name = "WHAT")]
+    blank_rows: Option<BlankRows>,
+
+    /// Take off the ' that scan puts before a formula in CSV [default: such a cell is an error]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    unescape_formulas: Option<bool>,
+
+    /// Round or drop the digits that a column's type has no room for, in place of stopping
+    #[arg(long)]
+    allow_rounding: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum BlankRows {
+    /// A row of nulls
+    Keep,
+    /// A gap between rows
+    Skip,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -34,9 +58,17 @@ fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
 
 impl InputArguments {
     pub fn options(&self) -> InputOptions {
-        let mut options = InputOptions::default();
+        let mut options = InputOptions::default()
+            .with_null_words(&self.null_words)
+            .with_rounding_allowed(self.allow_rounding);
         if let Some(delimiter) = self.delimiter {
             options = options.with_delimiter(delimiter);
+        }
+        if let Some(blank_rows) = self.blank_rows {
+            options = options.with_blank_rows_kept(blank_rows == BlankRows::Keep);
+        }
+        if let Some(unescape) = self.unescape_formulas {
+            options = options.with_formulas_unescaped(unescape);
         }
         options
     }
@@ -50,8 +82,19 @@ impl InputArguments {
             Some(InputFormat::Jsonl) => Format::JsonLines,
             None => Format::detect(files)?,
         };
-        if self.delimiter.is_some() && format != Format::Csv {
-            return Err(Error::invalid("--delimiter is only for CSV input"));
+        let csv_flags = [
+            ("--delimiter", self.delimiter.is_some()),
+            ("--null", !self.null_words.is_empty()),
+            ("--blank-rows", self.blank_rows.is_some()),
+            ("--unescape-formulas", self.unescape_formulas == Some(true)),
+        ];
+        for (flag, is_given) in csv_flags {
+            if is_given && format != Format::Csv {
+                return Err(Error::invalid(format!("{flag} is only for CSV input")));
+            }
+        }
+        if self.allow_rounding && format == Format::Orc {
+            return Err(Error::invalid("--allow-rounding is not for ORC input"));
         }
         Ok(format)
     }

@@ -107,6 +107,33 @@ fn csv_tells_null_from_empty_and_holds_nested_values_as_json() {
 }
 
 #[test]
+fn csv_is_guarded_against_formulas_in_a_file_and_exact_in_a_pipe() {
+    let exact = "@name,n\n=1+1,-1\n\" +A1\",-2\n\"-2+3,4\",-3\n'=1,-4\n+4412,-5\n-1.5e3,-6\n'a,-7\n";
+    let guarded = "'@name,n\n'=1+1,-1\n' +A1,-2\n\"'-2+3,4\",-3\n''=1,-4\n+4412,-5\n-1.5e3,-6\n'a,-7\n";
+    let scratch = Scratch::with(&[]);
+    scratch.write("in.csv", exact);
+    scratch.shell("$orcsieve write in.csv --output t --tasks 1 --unescape-formulas=false").stdout();
+    let cases = [
+        ("--output out.csv", guarded),
+        ("--format csv > out.csv", guarded),
+        ("--format csv --escape-formulas | cat > out.csv", guarded),
+        ("--format csv | cat > out.csv", exact),
+        ("--output out.csv --escape-formulas=false", exact),
+    ];
+    for (flags, expected) in cases {
+        let run = scratch.shell(&format!("$orcsieve scan t {flags}"));
+        assert_eq!(scratch.read("out.csv"), expected, "{flags}");
+        assert_eq!(run.stderr().contains("put ' before 5 cells"), expected == guarded, "{flags}");
+    }
+
+    scratch.write("guarded.csv", guarded);
+    let write_back = "$orcsieve write guarded.csv --output back --tasks 1";
+    scratch.shell(write_back).fails(1, "line 1: the ' in `'@name` may be the guard");
+    scratch.shell(&format!("{write_back} --unescape-formulas")).stdout();
+    assert_eq!(scratch.csv(&["back"]), exact);
+}
+
+#[test]
 fn the_table_format_aligns_wide_characters_and_escapes_control_characters() {
     let expected = r#"text          |  n
 --------------+---

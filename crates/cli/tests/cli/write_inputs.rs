@@ -53,13 +53,14 @@ fn a_csv_as_people_save_it_gives_the_clean_ones_table() {
         format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
         CLEAN.replace('\n', "\r"),
         CLEAN.trim_end().into(),
-        CLEAN.replace('\n', "\n,,,,\n  \n"),
+        CLEAN.replace('\n', "\n\n  \n"),
+        CLEAN.replace('\n', "\r\n,,,,\r\n"),
         CLEAN.replace('\n', ",\n"),
         separated(";"),
         separated("\t"),
         separated(" , "),
         format!("sep=|\n{}", separated("|")),
-        CLEAN.replace("true", "TRUE").replace(",,", ",NULL,").replace("1234.5", "\"1.2345E3\""),
+        CLEAN.replace("true", "TRUE").replace("1234.5", "\"1.2345E3\""),
     ];
     for text in variants {
         assert_eq!(table(convert("in.CSV", &text, &[])), clean, "{text}");
@@ -143,7 +144,7 @@ fn json_lines_keep_their_nesting_and_order_of_keys() {
     ];
     assert_eq!(Vec::from_iter(rows.lines().skip(1)), expected);
     convert("in.json", "[{\"z\":1}]", &[]).1.fails(1, "in.json: line 1: the value is no object");
-    convert("in.json", "{\"z\":1}\n{\"z\":2,}", &[]).1.fails(1, "line 2: trailing comma");
+    convert("in.json", "{\"z\":1}\n{\"z\":2,}", &[]).1.fails(1, "line 2: bad JSON at byte 8: Trailing comma");
 }
 
 #[test]
@@ -253,4 +254,200 @@ fn columns_that_only_some_partitions_have_are_explained() {
     }
     assert_eq!(scratch.csv(&["t", "--where", "d = 1 AND extra IS NULL", "--select", "id"]), "id\n1\n");
     scratch.run(&["scan", "t", "--format", "none"]).fails(1, "timestamp unit `us`");
+}
+
+/// The rows of the table `t`, as exact CSV.
+fn rows((scratch, run): (Scratch, Run)) -> String {
+    run.stdout();
+    scratch.csv(&["t"])
+}
+
+fn types(converted: (Scratch, Run)) -> String {
+    table(converted).lines().next().unwrap().to_owned()
+}
+
+fn parquet_of(name: &str, values: impl Array + 'static) -> Vec<u8> {
+    let rows = RecordBatch::try_from_iter([(name, Arc::new(values) as ArrayRef)]).unwrap();
+    let mut writer = ArrowWriter::try_new(Vec::new(), rows.schema(), None).unwrap();
+    writer.write(&rows).unwrap();
+    writer.into_inner().unwrap()
+}
+
+#[test]
+fn json_times_are_typed_as_csvs_are() {
+    let json = r#"{"day":"2018-03-24","at":"2018-03-24T18:15:20+01:00","fine":"2018-03-24 17:15:20.000000001"}
+{"day":"","at":"2018-03-24T17:35Z","fine":"2018-03-25"}"#;
+    let csv = "day,at,fine\n2018-03-24,2018-03-24T18:15:20+01:00,2018-03-24 17:15:20.000000001\n\
+               ,2018-03-24T17:35Z,2018-03-25\n";
+    assert_eq!(table(convert("in.jsonl", json, &[])), table(convert("in.csv", csv, &[])));
+    let later = rows(convert("in.jsonl", json, &["--where", "at >= '2018-03-24 17:30:00'"]));
+    assert_eq!(later, "day,at,fine\n,2018-03-24T17:35:00,2018-03-25T00:00:00\n");
+
+    let nested =
+        types(convert("in.jsonl", r#"{"a":[{"on":"2018-03-24","note":"01/02/2024","n":"12"}]}"#, &[]));
+    assert!(nested.contains("\"on\": Date32, \"note\": Utf8, \"n\": Utf8"), "{nested}");
+    let stray = r#"{"a":{"on":["2018-03-24","2018-03-25","soon"]}}"#;
+    convert("in.jsonl", stray, &[]).1.fails(1, "line 1: `soon` in column `a.on.item` is not a date");
+    let half_zoned = "{\"at\":\"2018-03-24T17:15:20\"}\n{\"at\":\"2018-03-24T17:15:20Z\"}";
+    convert("in.jsonl", half_zoned, &[]).1.fails(1, "line 2: `2018-03-24T17:15:20Z` in column `at`");
+    convert("in.jsonl", r#"{"at":1521911720}"#, &["--schema", "at timestamp"]).1.fails(1, "is no Timestamp");
+}
+
+#[test]
+fn long_decimals_keep_their_digits() {
+    let expected = "d\n99999999999999.9999\n1.5000\n-3.0000\n";
+    assert_eq!(rows(convert("in.csv", "d\n99999999999999.9999\n1.5\n-3\n", &[])), expected);
+    assert_eq!(
+        rows(convert("in.jsonl", "{\"d\":99999999999999.9999}\n{\"d\":15e-1}\n{\"d\":-3}", &[])),
+        expected
+    );
+    let doubles =
+        "shortest,numpy,printf\n0.30000000000000004,1.000000000000000056e-01,0.10000000000000001\n1,1,NaN\n";
+    assert_eq!(types(convert("in.csv", doubles, &[])), "Float64 Float64 Float64");
+    convert("in.csv", "d\n99999999999999.9999\n1e40\n", &[]).1.fails(1, "more digits than a double keeps");
+}
+
+#[test]
+fn digits_that_a_given_type_has_no_room_for_need_leave_to_be_rounded() {
+    let cases = [
+        ("decimal(5,2)", "1.255", "1.26"),
+        ("int", "2.5", "3"),
+        ("float", "16777217", "16777216.0"),
+        ("double", "99999999999999.9999", "100000000000000.0"),
+        ("date", "\"2024-01-31 13:00:00\"", "2024-01-31"),
+        ("timestamp", "\"2024-01-31T13:00:00.0000000019\"", "2024-01-31T13:00:00.000000001"),
+    ];
+    for (type_name, value, rounded) in cases {
+        let schema = format!("v {type_name}");
+        for (name, text) in
+            [("in.csv", format!("v\n{value}\n")), ("in.jsonl", format!("\n{{\"v\":{value}}}"))]
+        {
+            let (_, refused) = convert(name, &text, &["--schema", &schema]);
+            refused.fails(1, "has no room for");
+            refused.fails(1, "line 2: ");
+            let allowed = convert(name, &text, &["--schema", &schema, "--allow-rounding"]);
+            assert_eq!(rows(allowed), format!("v\n{rounded}\n"));
+        }
+    }
+    let exact =
+        convert("in.csv", "a,b,c\n1.2500,7.0,19.99\n", &["--schema", "a decimal(5,2), b int, c float"]);
+    assert_eq!(rows(exact), "a,b,c\n1.25,7,19.99\n");
+    for (schema, value) in [("v decimal(5,2)", "1000"), ("v tinyint", "128"), ("v float", "1e39")] {
+        let flags = ["--schema", schema, "--allow-rounding"];
+        convert("in.csv", format!("v\n{value}\n"), &flags).1.fails(1, "out of the range");
+    }
+}
+
+#[test]
+fn parquet_values_must_fit_a_given_type() {
+    let doubles = parquet_of("v", Float64Array::from(vec![Some(2.0), None, Some(1.255)]));
+    assert_eq!(
+        rows(convert("in.parquet", &doubles, &["--schema", "v decimal(5,3)"])),
+        "v\n2.000\n\"\"\n1.255\n"
+    );
+    convert("in.parquet", &doubles, &["--schema", "v int"]).1.fails(1, "`1.255` in column `v` would change");
+    assert_eq!(
+        rows(convert("in.parquet", &doubles, &["--schema", "v int", "--allow-rounding"])),
+        "v\n2\n\"\"\n1\n"
+    );
+
+    let strings = parquet_of("v", StringArray::from(vec!["1.5", "1.255"]));
+    assert_eq!(rows(convert("in.parquet", &strings, &["--schema", "v decimal(5,3)"])), "v\n1.500\n1.255\n");
+    convert("in.parquet", &strings, &["--schema", "v decimal(5,2)"]).1.fails(1, "has no room for");
+
+    let far = parquet_of(
+        "v",
+        TimestampMicrosecondArray::from(vec![253_402_214_400_000_000]).with_timezone("+02:00"),
+    );
+    assert_eq!(rows(convert("in.parquet", &far, &["--schema", "v timestamp"])), "v\n9999-12-31T00:00:00\n");
+}
+
+#[test]
+fn int96_timestamps_keep_their_nanoseconds() {
+    let parquet = |values: &[Int96]| {
+        let schema = parse_message_type("message m { required int96 at; }").unwrap();
+        let mut writer = SerializedFileWriter::new(Vec::new(), schema.into(), Arc::default()).unwrap();
+        let mut group = writer.next_row_group().unwrap();
+        let mut column = group.next_column().unwrap().unwrap();
+        column.typed::<Int96Type>().write_batch(values, None, None).unwrap();
+        column.close().unwrap();
+        group.close().unwrap();
+        writer.into_inner().unwrap()
+    };
+    let (fine, far) = (Int96::from(vec![1_001, 0, 2_440_588]), Int96::from(vec![0, 0, 5_373_484]));
+    assert_eq!(rows(convert("in.parquet", parquet(&[fine]), &[])), "at\n1970-01-01T00:00:00.000001001\n");
+    convert("in.parquet", parquet(&[fine, far]), &[]).1.fails(1, "both nanoseconds and years outside");
+    let rounded = rows(convert("in.parquet", parquet(&[fine, far]), &["--allow-rounding"]));
+    assert_eq!(rounded, "at\n1970-01-01T00:00:00.000001\n9999-12-31T00:00:00\n");
+}
+
+#[test]
+fn a_word_is_null_in_every_column_or_in_none() {
+    let text = "n,country\n1,NA\nNA,\"NA\"\n\"NA\",-\n";
+    convert("in.csv", text, &[]).1.fails(1, "line 3: `NA` in column `n` is not a plain number");
+    convert("in.csv", text, &[]).1.fails(1, "--null 'NA'");
+    assert_eq!(rows(convert("in.csv", text, &["--schema", "n string"])), "n,country\n1,NA\nNA,NA\nNA,-\n");
+    assert_eq!(rows(convert("in.csv", text, &["--null", "NA", "--null", "-"])), "n,country\n1,\n,NA\n,\n");
+    convert("in.jsonl", "{}", &["--null", "NA"]).1.fails(2, "--null is only for CSV");
+}
+
+#[test]
+fn quotes_tell_text_from_null_unless_every_field_has_them() {
+    assert_eq!(rows(convert("in.csv", "\"n\",\"s\"\n1,\"\"\n\"\",x\n2,\n", &[])), "n,s\n1,\"\"\n,x\n2,\n");
+    let all_quoted = "\"n\",\"s\"\n\"1\",\"\"\n\"2\",\"NA\"\n";
+    assert_eq!(rows(convert("in.csv", all_quoted, &["--null", "NA"])), "n,s\n1,\n2,\n");
+    convert("in.csv", "s\n\"say \"hi\" \"\n", &[])
+        .1
+        .fails(1, "line 2: a quote is left open, or text follows");
+}
+
+#[test]
+fn a_blank_row_that_may_be_a_row_of_nulls_is_never_dropped_unasked() {
+    for (text, schema, without) in
+        [("n,s\n1,x\n,\n", "n int, s string", "n,s\n1,x\n"), ("s\n\nx\n", "s string", "s\nx\n")]
+    {
+        convert("in.csv", text, &[]).1.fails(1, "give --blank-rows keep");
+        assert_eq!(rows(convert("in.csv", text, &["--schema", schema])), text);
+        assert_eq!(rows(convert("in.csv", text, &["--blank-rows", "keep"])), text);
+        assert_eq!(rows(convert("in.csv", text, &["--blank-rows", "skip", "--schema", schema])), without);
+        assert_eq!(rows(convert("in.csv", text.replace('\n', "\r\n"), &["--blank-rows", "keep"])), text);
+    }
+    assert_eq!(rows(convert("in.csv", "n\n1\n\"\"\n\n", &["--schema", "n int"])), "n\n1\n\"\"\n");
+}
+
+#[test]
+fn json_that_a_type_does_not_hold_is_refused_with_its_line() {
+    let both_forms = "{\"m\":{\"1\":\"a\"}}\n{\"m\":[{\"key\":1,\"value\":\"a\"}]}";
+    let maps = table(convert("in.jsonl", both_forms, &["--schema", "m map<int,string>"]));
+    assert_eq!(maps.matches(r#"{"m":[{"key":1,"value":"a"}]}"#).count(), 2, "{maps}");
+    let cases = [
+        ("v map<int,int>", r#"[{"key":null,"value":1}]"#, "`null` in column `v` is a null key"),
+        ("v map<int,int>", r#"[{"k":1}]"#, "`[…]` in column `v` is no map"),
+        (
+            "v struct<a:int>",
+            r#"{"a":1,"b":2}"#,
+            "`b` in column `v` is a key that the column's type has no field",
+        ),
+        ("v struct<a:int>", r#"{"a":1,"a":2}"#, "`a` in column `v` is a key that one object has twice"),
+        ("v array<array<int>>", r#"[[],[1,"x"]]"#, "`x` in column `v` is no Int32"),
+        ("v uniontype<int>", r#"{"tag":1,"value":2}"#, "`{…}` in column `v` is no value of the union"),
+        ("v binary", r#""0g""#, "`0g` in column `v` is not bytes in hexadecimal"),
+    ];
+    for (schema, value, cause) in cases {
+        let text = format!("{{}}\n{{\"v\":{value}}}\n{{}}");
+        convert("in.jsonl", text, &["--schema", schema]).1.fails(1, &format!("line 2: {cause}"));
+    }
+    convert("in.jsonl", format!("{{\"v\":{}", "[".repeat(50_000)), &[]).1.fails(1, "values nest more than");
+}
+
+#[test]
+fn columns_and_types_do_not_depend_on_what_a_filter_prunes() {
+    let scratch = Scratch::with(&[]);
+    scratch.write("in/day=1/a.csv", "code\n123\n9\n");
+    scratch.write("in/day=2/a.csv", "code,added\nabc,1\nxyz,2\n");
+    for (table, schema) in [("t", "code string"), ("u", "day int")] {
+        let filter = "day = 1 AND code > '5' AND added IS NULL";
+        write(&scratch, "in --tasks 1 --output", &[table, "--schema", schema, "--where", filter]).stdout();
+        assert_eq!(scratch.csv(&[table]), "code,added,day\n9,,1\n");
+    }
 }

@@ -1,63 +1,72 @@
 //! The records of a CSV file. Arrow's reader cannot serve here: it refuses blank rows, keeps the
-//! spaces around a separator, and lets a quote that is never closed swallow the rest of the file.
+//! spaces around a separator, hides which fields had quotes, and lets a quote that is never closed
+//! swallow the rest of the file.
 
-use std::{fmt::Display, io::BufRead};
+use std::io::BufRead;
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
-use orcsieve::{Error, ErrorKind, Result};
+use orcsieve::Result;
+
+use crate::text::{MAX_ROW_BYTES, malformed};
 
 /// Of those that split the first line into equally many fields, the last is taken.
 const DELIMITERS: [u8; 4] = *b"|,;\t";
-
-/// Past this a field is surely an unclosed quote.
-const MAX_RECORD_BYTES: usize = 256 << 20;
-
-/// A fault in the text of an input.
-pub fn malformed(line: u64, cause: impl Display) -> Error {
-    Error::new(ErrorKind::Corrupt, format!("line {line}: {cause}"))
-}
-
-/// The separator that splits the first record of `start` the most, or a comma if none splits it.
-fn likely_delimiter(start: &[u8]) -> u8 {
-    let fields = |own: &u8| Records::new(start, *own).next().ok().flatten().map_or(0, |first| first.len());
-    DELIMITERS.into_iter().filter(|own| fields(own) > 1).max_by_key(fields).unwrap_or(b',')
-}
 
 /// Reads one record at a time. Spaces around a field are dropped, unless they are inside its quotes.
 pub struct Records<R> {
     input: R,
     parser: Reader,
     delimiter: u8,
-    bytes: Vec<u8>,
-    ends: Vec<usize>,
     line_ends: LineEnds,
+    /// The text of the current record's fields, and then room for more.
+    bytes: Vec<u8>,
+    spans: Vec<Span>,
+    /// Where the current record starts.
+    line: u64,
 }
 
-/// The fields of a record, and the line that it starts on.
+/// Where a field is in the text of its record.
+struct Span {
+    start: usize,
+    end: usize,
+    is_quoted: bool,
+}
+
+/// The fields of a record. A blank line has one, which is empty.
 pub struct Record<'a> {
+    /// The line that it starts on.
     pub line: u64,
     text: &'a str,
-    ends: &'a [usize],
+    spans: &'a [Span],
+}
+
+/// One field of a record.
+#[derive(Clone, Copy, Default)]
+pub struct Cell<'a> {
+    /// Without its quotes.
+    pub text: &'a str,
+    /// Whether it had quotes.
+    pub is_quoted: bool,
 }
 
 impl<'a> Record<'a> {
-    pub fn len(&self) -> usize {
-        self.ends.len()
+    /// How many fields it has.
+    pub fn width(&self) -> usize {
+        self.spans.len()
     }
 
     /// Empty past the last field.
-    pub fn get(&self, index: usize) -> &'a str {
-        let start = index.checked_sub(1).map_or(Some(&0), |before| self.ends.get(before));
-        start
-            .zip(self.ends.get(index))
-            .and_then(|(&start, &end)| self.text.get(start..end))
-            .unwrap_or_default()
+    pub fn cell(&self, position: usize) -> Cell<'a> {
+        let Some(span) = self.spans.get(position) else { return Cell::default() };
+        Cell { text: self.text.get(span.start..span.end).unwrap_or_default(), is_quoted: span.is_quoted }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &'a str> {
-        (0..self.len()).map(|index| self.get(index))
+    /// All its fields.
+    pub fn cells(&self) -> impl Iterator<Item = Cell<'a>> {
+        (0..self.width()).map(|position| self.cell(position))
     }
 
+    /// The size of its fields' text.
     pub fn size_bytes(&self) -> usize {
         self.text.len()
     }
@@ -78,6 +87,41 @@ impl LineEnds {
     }
 }
 
+/// Follows a quoted field as it is written, since the parser accepts anything.
+#[derive(Default)]
+struct QuoteCheck {
+    is_open: bool,
+    /// The spaces after the closing quote.
+    padding_bytes: usize,
+    has_stray_text: bool,
+}
+
+impl QuoteCheck {
+    fn add(&mut self, bytes: &[u8]) {
+        for &byte in bytes {
+            match byte {
+                b'"' if self.padding_bytes == 0 => self.is_open = !self.is_open,
+                _ if self.is_open => {}
+                _ if byte.is_ascii_whitespace() => self.padding_bytes += 1,
+                _ => self.has_stray_text = true,
+            }
+        }
+    }
+}
+
+/// The separator that splits the first record of `start` the most, or a comma if none splits it. One
+/// that leaves a quote in a field without quotes has cut through a name, and comes after all others.
+fn likely_delimiter(start: &[u8]) -> u8 {
+    let score = |delimiter: u8| {
+        let mut records = Records::new(start, delimiter);
+        let first = records.next_with_text().ok()??;
+        let respects_quotes = first.cells().all(|cell| cell.is_quoted || !cell.text.contains('"'));
+        (first.width() > 1).then_some((respects_quotes, first.width()))
+    };
+    let splitting = DELIMITERS.into_iter().filter(|&delimiter| score(delimiter).is_some());
+    splitting.max_by_key(|&delimiter| score(delimiter)).unwrap_or(b',')
+}
+
 impl<R: BufRead> Records<R> {
     /// Without a `delimiter`, takes the one that a first line such as `sep=;` names, or else the likeliest.
     pub fn open(mut input: R, delimiter: Option<u8>) -> Result<Self> {
@@ -94,95 +138,133 @@ impl<R: BufRead> Records<R> {
     }
 
     fn new(input: R, delimiter: u8) -> Self {
-        let parser = ReaderBuilder::new().delimiter(delimiter).build();
         Self {
             input,
-            parser,
+            parser: ReaderBuilder::new().delimiter(delimiter).build(),
             delimiter,
-            bytes: vec![0; 1024],
-            ends: Vec::new(),
             line_ends: LineEnds::default(),
+            bytes: vec![0; 1024],
+            spans: Vec::new(),
+            line: 0,
         }
+    }
+
+    /// The next record that has any text.
+    pub fn next_with_text(&mut self) -> Result<Option<Record<'_>>> {
+        while self.advance()? {
+            if self.text_bytes() > 0 {
+                return self.current().map(Some);
+            }
+        }
+        Ok(None)
     }
 
     pub(crate) fn delimiter(&self) -> u8 {
         self.delimiter
     }
 
-    /// The next record that has any value.
-    #[expect(clippy::should_implement_trait, reason = "a record borrows from the reader")]
-    pub fn next(&mut self) -> Result<Option<Record<'_>>> {
-        loop {
-            self.skip(b" \t\r\n")?;
-            let line = self.line_ends.count + 1;
-            self.ends.clear();
-            while self.read_field(line)? {
-                self.skip(b" \t")?;
+    /// Whether the current record ends in CR or CR LF.
+    pub(crate) fn ends_with_return(&self) -> bool {
+        self.line_ends.after_return
+    }
+
+    /// Whether the current record has neither text nor quotes.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.text_bytes() == 0 && !self.spans.iter().any(|span| span.is_quoted)
+    }
+
+    /// Moves to the next record, blank or not. Returns whether there is one.
+    pub(crate) fn advance(&mut self) -> Result<bool> {
+        if self.line_ends.after_return && self.peek()? == Some(b'\n') {
+            self.skip_byte(b'\n');
+        }
+        self.line = self.line_ends.count + 1;
+        self.spans.clear();
+        self.skip_spaces()?;
+        match self.peek()? {
+            None => return Ok(false),
+            // The parser would pass over a blank line.
+            Some(line_end @ (b'\r' | b'\n')) => {
+                self.skip_byte(line_end);
+                self.spans.push(Span { start: 0, end: 0, is_quoted: false });
             }
-            match self.ends.last() {
-                None => return Ok(None),
-                Some(0) => {}
-                Some(&end) => {
-                    let text = str::from_utf8(&self.bytes[..end]);
-                    let text = text
-                        .map_err(|_| malformed(line, "the text is not UTF-8; save the file as CSV UTF-8"))?;
-                    return Ok(Some(Record { line, text, ends: &self.ends }));
+            Some(_) => {
+                while self.read_field()? {
+                    self.skip_spaces()?;
                 }
             }
         }
+        Ok(true)
     }
 
-    /// Passes over those of `blanks` that are not the delimiter.
-    fn skip(&mut self, blanks: &[u8]) -> Result<()> {
-        loop {
-            let buffer = self.input.fill_buf()?;
-            let count =
-                buffer.iter().take_while(|byte| **byte != self.delimiter && blanks.contains(byte)).count();
-            if count == 0 {
-                return Ok(());
+    pub(crate) fn current(&self) -> Result<Record<'_>> {
+        match str::from_utf8(&self.bytes[..self.text_bytes()]) {
+            Ok(text) if self.spans.iter().all(|span| text.is_char_boundary(span.end)) => {
+                Ok(Record { line: self.line, text, spans: &self.spans })
             }
-            self.line_ends.add(&buffer[..count]);
-            self.input.consume(count);
+            _ => Err(malformed(self.line, "the text is not UTF-8; save the file as CSV UTF-8")),
         }
     }
 
-    /// Whether another field follows in the record.
-    fn read_field(&mut self, line: u64) -> Result<bool> {
-        let start = self.ends.last().copied().unwrap_or(0);
-        let quoted = self.input.fill_buf()?.first() == Some(&b'"');
-        let (mut end, mut quotes, mut after_quote) = (start, 0, 0);
-        let more = loop {
+    fn text_bytes(&self) -> usize {
+        self.spans.last().map_or(0, |span| span.end)
+    }
+
+    fn peek(&mut self) -> Result<Option<u8>> {
+        Ok(self.input.fill_buf()?.first().copied())
+    }
+
+    fn skip_byte(&mut self, byte: u8) {
+        self.line_ends.add(&[byte]);
+        self.input.consume(1);
+    }
+
+    fn skip_spaces(&mut self) -> Result<()> {
+        while let Some(space @ (b' ' | b'\t')) = self.peek()?
+            && space != self.delimiter
+        {
+            self.skip_byte(space);
+        }
+        Ok(())
+    }
+
+    /// Returns whether another field follows in the record.
+    fn read_field(&mut self) -> Result<bool> {
+        let is_quoted = self.peek()? == Some(b'"');
+        let mut quotes = QuoteCheck::default();
+        let start = self.text_bytes();
+        let mut end = start;
+        let has_more = loop {
             let buffer = self.input.fill_buf()?;
             let (result, read, written) = self.parser.read_field(buffer, &mut self.bytes[end..]);
-            let ends_field = matches!(result, ReadFieldResult::Field { .. }) && read > 0;
-            for &byte in buffer[..read - usize::from(ends_field)].iter().filter(|_| quoted) {
-                (quotes, after_quote) =
-                    if byte == b'"' { (quotes + 1, 0) } else { (quotes, after_quote + 1) };
+            if is_quoted {
+                let read_separator = matches!(result, ReadFieldResult::Field { .. }) && read > 0;
+                quotes.add(&buffer[..read - usize::from(read_separator)]);
             }
             self.line_ends.add(&buffer[..read]);
             self.input.consume(read);
             end += written;
             match result {
                 ReadFieldResult::InputEmpty => {}
-                ReadFieldResult::OutputFull if end < MAX_RECORD_BYTES => {
+                ReadFieldResult::OutputFull if end < MAX_ROW_BYTES => {
                     self.bytes.resize(2 * self.bytes.len(), 0)
                 }
                 ReadFieldResult::OutputFull => {
-                    return Err(malformed(line, "the row is over 256 MiB; is a quote left open?"));
+                    return Err(malformed(self.line, "the row is over 256 MiB; is a quote left open?"));
                 }
                 ReadFieldResult::Field { record_end } => break !record_end,
-                ReadFieldResult::End => return Ok(false),
+                ReadFieldResult::End => break false,
             }
         };
-        let loose = if quoted { end.saturating_sub(after_quote).max(start) } else { start };
-        let kept = self.bytes[loose..end].trim_ascii_end().len();
-        if quoted && (quotes % 2 == 1 || kept > 0) {
-            return Err(malformed(
-                line,
-                "a quote is left open, or text follows it; write a quote within a value as two",
-            ));
+        if quotes.is_open || quotes.has_stray_text {
+            let cause = "a quote is left open, or text follows it; write a quote within a value as two";
+            return Err(malformed(self.line, cause));
         }
-        self.ends.push(loose + kept);
-        Ok(more)
+        let end = match is_quoted {
+            true => end - quotes.padding_bytes,
+            false => start + self.bytes[start..end].trim_ascii_end().len(),
+        };
+        self.spans.push(Span { start, end, is_quoted });
+        Ok(has_more)
     }
 }

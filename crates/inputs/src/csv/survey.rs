@@ -1,0 +1,134 @@
+//! Reading every CSV file once, to settle the columns and their types.
+
+use orcsieve::{Result, arrow::datatypes::Field};
+
+use super::{
+    looks::{is_total_label, is_value, look_of},
+    records::Record,
+    sheet::{Sheet, spells_null, unescape},
+};
+use crate::{
+    Files, InputOptions,
+    schema::{Names, TypedFields},
+    text::{Evidence, Place, TypedColumn, malformed},
+};
+
+enum Values {
+    Typed(TypedColumn),
+    Untyped(Evidence),
+}
+
+/// The columns of the files so far.
+pub struct Survey<'a> {
+    options: &'a InputOptions,
+    typed: &'a TypedFields,
+    names: Names,
+    columns: Vec<(String, Values)>,
+}
+
+/// What one file holds.
+pub struct FileSummary {
+    pub rows: u64,
+    /// Every field has quotes, so they cannot tell a null from text.
+    pub quotes_everything: bool,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(options: &'a InputOptions, typed: &'a TypedFields) -> Self {
+        Self { options, typed, names: Names::default(), columns: Vec::new() }
+    }
+
+    pub fn add_file(&mut self, file: usize, mut sheet: Sheet) -> Result<FileSummary> {
+        // Who gives a schema has looked at the file.
+        let checks_layout = self.options.given_columns.is_empty();
+        if checks_layout {
+            self.check_names(&sheet)?;
+        }
+        let columns: Vec<_> = sheet.names.iter().map(|name| self.column_named(name)).collect();
+        let delimiter = sheet.delimiter();
+        let mut summary = FileSummary { rows: 0, quotes_everything: sheet.quotes_all_names };
+        let mut totals = Totals::default();
+        while let Some(row) = sheet.next_row()? {
+            for (cell, column) in row.cells().zip(&columns) {
+                summary.quotes_everything &= cell.is_quoted;
+                let Some(column) = column.filter(|_| !spells_null(cell, self.options)) else { continue };
+                let text = unescape(cell.text, row.line, self.options)?;
+                match &mut self.columns[column].1 {
+                    Values::Typed(column) => column.add_text(text),
+                    Values::Untyped(evidence) => {
+                        evidence.add(
+                            look_of(text, delimiter, evidence),
+                            text,
+                            Place { file, line: row.line },
+                        );
+                    }
+                }
+            }
+            totals.add(&row);
+            summary.rows += 1;
+        }
+        if checks_layout && summary.rows > 1 {
+            totals.check()?;
+        }
+        Ok(summary)
+    }
+
+    fn check_names(&self, sheet: &Sheet) -> Result<()> {
+        match sheet.names.iter().find(|name| is_value(name) && self.typed.find(name).is_none()) {
+            None => Ok(()),
+            Some(name) => Err(malformed(
+                sheet.header_line,
+                format!(
+                    "`{name}` looks like a value; add a line of names, or keep it as a name by giving --schema"
+                ),
+            )),
+        }
+    }
+
+    /// The position of a column, which is added if it is new. There is none without a name.
+    fn column_named(&mut self, name: &str) -> Option<usize> {
+        if !name.is_empty() && self.names.find(name).is_none() {
+            let values = match self.typed.find(name) {
+                Some(field) => Values::Typed(TypedColumn::new(field)),
+                None => Values::Untyped(Evidence::default()),
+            };
+            self.names.add(name, self.columns.len());
+            self.columns.push((name.to_owned(), values));
+        }
+        self.names.find(name)
+    }
+
+    pub fn fields(&self, files: &Files) -> Result<Vec<Field>> {
+        let field = |(name, values): &(String, Values)| match values {
+            Values::Typed(column) => Ok(column.field(name)),
+            Values::Untyped(evidence) => Ok(Field::new(name, evidence.data_type(&[name], files)?, true)),
+        };
+        self.columns.iter().map(field).collect()
+    }
+}
+
+/// The rows that start with `Total`. One alone at the end is a spreadsheet's sum, and several are data.
+#[derive(Default)]
+struct Totals {
+    count: u64,
+    last_row_line: Option<u64>,
+}
+
+impl Totals {
+    fn add(&mut self, row: &Record) {
+        let first_value = row.cells().find(|cell| !cell.text.is_empty());
+        let is_total = first_value.is_some_and(|cell| is_total_label(cell.text));
+        self.count += u64::from(is_total);
+        self.last_row_line = is_total.then_some(row.line);
+    }
+
+    fn check(&self) -> Result<()> {
+        match self.last_row_line {
+            Some(line) if self.count == 1 => Err(malformed(
+                line,
+                "the last row looks like a total; remove it, or keep it by giving --schema",
+            )),
+            _ => Ok(()),
+        }
+    }
+}
