@@ -11,26 +11,28 @@ use orcsieve::OrcFile;
 use crate::{
     guard::{invalid, natives},
     handle::Handle,
-    host::{JavaSource, with_storage},
+    host::with_host,
+    storage::{GIVEN_STORAGE, JavaSource},
     types::write_schema,
     wire::{self, Reader, Writer},
 };
 
 pub struct File {
     pub orc: OrcFile,
-    /// Whether reading it calls Java, which no thread of a scan's own may do.
+    /// Whether reading it calls Java.
     pub is_hosted: bool,
 }
 
 natives! {
     fn fileOpen(
-        env, class, name: JByteArray<'local>, size: jlong, storage: JObject<'local>, is_cheap: jint
+        env, class, name: JByteArray<'local>, size: jlong, host: JObject<'local>, is_cheap: jint
     ) -> Handle {
-        let (name, is_hosted) = (wire::text(env, &name)?, !storage.is_null());
+        let (name, is_hosted) = (wire::text(env, &name)?, !host.is_null());
         let size_bytes = size.try_into().map_err(|_| invalid(format!("{name}: its length is {size}")))?;
         let orc = if is_hosted {
-            let source = Arc::new(JavaSource { name, size_bytes, has_cheap_requests: is_cheap == 1 });
-            with_storage(env, class, &storage, || OrcFile::open(source))?
+            let has_cheap_requests = is_cheap == 1;
+            let source = Arc::new(JavaSource { number: GIVEN_STORAGE, name, size_bytes, has_cheap_requests });
+            with_host(env, class, &host, || OrcFile::open(source))?
         } else {
             OrcFile::open_path(name)?
         };
@@ -48,9 +50,9 @@ natives! {
         output.to_java(env)
     }
 
-    fn fileDescribe(env, class, file: Handle, storage: JObject<'local>) -> JByteArray<'local> {
+    fn fileDescribe(env, class, file: Handle, host: JObject<'local>) -> JByteArray<'local> {
         let file = file.get::<File>()?;
-        let layout = with_storage(env, class, &storage, || file.orc.describe())?;
+        let layout = with_host(env, class, &host, || file.orc.describe())?;
         Writer::default()
             .text(&layout.writer)
             .list(&layout.stripes, |to, stripe| {

@@ -21,6 +21,12 @@ impl From<Error> for Fault {
     }
 }
 
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        fault.0
+    }
+}
+
 impl From<ArrowError> for Fault {
     fn from(error: ArrowError) -> Self {
         Self(error.into())

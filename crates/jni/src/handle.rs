@@ -5,9 +5,12 @@ use std::{
     sync::{Mutex, MutexGuard, TryLockError},
 };
 
-use jni::sys::jlong;
+use jni::{objects::JObject, sys::jlong};
 
-use crate::guard::{Result, internal, invalid, natives};
+use crate::{
+    guard::{Result, internal, invalid, natives},
+    host::with_host,
+};
 
 type Object = Box<dyn Any + Send + Sync>;
 
@@ -39,9 +42,11 @@ pub fn exclusive<'a, T>(state: &'a Mutex<T>, name: &str) -> Result<MutexGuard<'a
 }
 
 natives! {
-    fn free(_, _, handle: Handle) -> () {
+    fn free(env, class, handle: Handle) -> () {
         // SAFETY: the address is from `Handle::new`, and Java has done with it.
-        drop(unsafe { Box::from_raw(handle.0 as *mut Object) });
+        let object = unsafe { Box::from_raw(handle.0 as *mut Object) };
+        // This call may come from inside another object's host, which is not the one to tell.
+        with_host(env, class, &JObject::null(), || drop(object));
         Ok(())
     }
 }

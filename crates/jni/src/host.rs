@@ -16,7 +16,7 @@ use jni::{
     signature::{Primitive, ReturnType},
     sys,
 };
-use orcsieve::storage::{IoPolicy, ReadRange, Source};
+use orcsieve::storage::ReadRange;
 
 use crate::{
     guard::{Result, internal, natives},
@@ -29,6 +29,7 @@ const MAX_RANGE_BYTES: usize = 1 << 30;
 /// The static methods of `Native` that this library calls.
 #[derive(Clone, Copy)]
 struct Methods {
+    answer: JStaticMethodID,
     read_ranges: JStaticMethodID,
     #[cfg(feature = "sql")]
     read_list: JStaticMethodID,
@@ -48,10 +49,15 @@ natives! {
     fn start(env, class) -> JByteArray<'local> {
         look_up_classes(env)?;
         let methods = Methods {
+            answer: env.get_static_method_id(
+                class,
+                jni_str!("answer"),
+                jni_sig!("(Lio/orcsieve/Host;[B)[B"),
+            )?,
             read_ranges: env.get_static_method_id(
                 class,
                 jni_str!("readRanges"),
-                jni_sig!("(Lio/orcsieve/Storage;[J[Ljava/lang/Object;)V"),
+                jni_sig!("(Lio/orcsieve/HostFiles;J[J[Ljava/lang/Object;)V"),
             )?,
             #[cfg(feature = "sql")]
             read_list: env.get_static_method_id(
@@ -143,20 +149,20 @@ pub fn read_list(env: &Env, class: &JClass, sources: &JObject, index: i32, path:
     })
 }
 
-/// The arguments of the innermost native method on this thread that may read.
+/// The arguments of the innermost native method on this thread that may call its `io.orcsieve.Host`.
 #[derive(Clone, Copy)]
 struct Lent {
     env: *mut sys::JNIEnv,
     class: sys::jclass,
-    storage: sys::jobject,
+    host: sys::jobject,
 }
 
 thread_local! {
     static LENT: Cell<Option<Lent>> = const { Cell::new(None) };
 }
 
-/// Runs `work`, during which a [`JavaSource`] reads from `storage`.
-pub fn with_storage<T>(env: &Env, class: &JClass, storage: &JObject, work: impl FnOnce() -> T) -> T {
+/// Runs `work`, during which [`ask`] and [`read_ranges`] call `host`, or fail if it is null.
+pub fn with_host<T>(env: &Env, class: &JClass, host: &JObject, work: impl FnOnce() -> T) -> T {
     struct Restore(Option<Lent>);
 
     impl Drop for Restore {
@@ -165,54 +171,54 @@ pub fn with_storage<T>(env: &Env, class: &JClass, storage: &JObject, work: impl 
         }
     }
 
-    let lent = Lent { env: env.get_raw(), class: class.as_raw(), storage: storage.as_raw() };
-    let _outer = Restore(LENT.replace(Some(lent)));
+    let lent = Lent { env: env.get_raw(), class: class.as_raw(), host: host.as_raw() };
+    let _outer = Restore(LENT.replace((!host.is_null()).then_some(lent)));
     work()
 }
 
-/// A file in an `io.orcsieve.Storage`. It holds no reference to the storage, which would keep the
-/// Java objects around it from being collected: each call lends it through [`with_storage`].
-pub struct JavaSource {
-    pub name: String,
-    pub size_bytes: u64,
-    pub has_cheap_requests: bool,
-}
-
-impl Source for JavaSource {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn size_bytes(&self) -> u64 {
-        self.size_bytes
-    }
-
-    fn io_policy(&self) -> IoPolicy {
-        if self.has_cheap_requests { IoPolicy::local() } else { IoPolicy::remote() }
-    }
-
-    fn read_ranges(&self, ranges: &mut [ReadRange<'_>]) -> io::Result<()> {
-        let lent = LENT.get().ok_or_else(|| io::Error::other("not on the thread that called the library"))?;
-        // SAFETY: the native method that lent the pointer is still running on this thread.
-        let mut unowned = unsafe { EnvUnowned::from_raw(lent.env) };
-        let read = unowned.with_env_no_catch(|env| {
-            if env.exception_check() {
-                return Err(internal("the storage has already failed"));
-            }
-            // Only an allocation fails without an exception. As an `IOException` it would pass for a
-            // fault of the file, which an engine may then skip.
-            let read = env.with_local_frame(8, |env| read_ranges(env, lent, ranges));
-            read.inspect_err(|_| throw_out_of_memory_unless_pending(env))
-        });
-        match read.into_outcome() {
-            Outcome::Ok(()) => Ok(()),
-            Outcome::Err(fault) => Err(io::Error::other(fault.0)),
-            Outcome::Panic(payload) => std::panic::resume_unwind(payload),
+/// After a failure an exception is pending, unless there is no host.
+fn call_host<T>(call: impl FnOnce(&mut Env, Lent) -> Result<T>) -> io::Result<T> {
+    let lent = LENT.get().ok_or_else(|| io::Error::other("not on the thread that called the library"))?;
+    // SAFETY: the native method that lent the pointer is still running on this thread.
+    let mut unowned = unsafe { EnvUnowned::from_raw(lent.env) };
+    let called = unowned.with_env_no_catch(|env| {
+        if env.exception_check() {
+            return Err(internal("the storage has already failed"));
         }
+        // Only an allocation fails without an exception. As an `IOException` it would pass for a
+        // fault of the file, which an engine may then skip.
+        let result = env.with_local_frame(8, |env| call(env, lent));
+        result.inspect_err(|_| throw_out_of_memory_unless_pending(env))
+    });
+    match called.into_outcome() {
+        Outcome::Ok(result) => Ok(result),
+        Outcome::Err(fault) => Err(io::Error::other(fault.0)),
+        Outcome::Panic(payload) => std::panic::resume_unwind(payload),
     }
 }
 
-fn read_ranges(env: &mut Env, lent: Lent, ranges: &mut [ReadRange<'_>]) -> Result<()> {
+/// What the host answers to `request`.
+pub fn ask(request: &[u8]) -> io::Result<Vec<u8>> {
+    call_host(|env, lent| {
+        let request = env.byte_array_from_slice(request)?;
+        let arguments = [sys::jvalue { l: lent.host }, JValue::Object(&request).as_jni()];
+        // SAFETY: the lent references live as long as their native method, and the arguments and the
+        // result are those of the signature that was looked up.
+        let answer = unsafe {
+            let class = JClass::from_raw(env, lent.class);
+            env.call_static_method_unchecked(&class, methods()?.answer, ReturnType::Array, &arguments)?
+        };
+        let answer = env.cast_local::<JByteArray>(answer.l()?)?;
+        Ok(env.convert_byte_array(answer)?)
+    })
+}
+
+/// Reads from the storage with this number. The host must be a `HostFiles`.
+pub fn read_ranges(storage: i64, ranges: &mut [ReadRange<'_>]) -> io::Result<()> {
+    call_host(|env, lent| fill_buffers(env, lent, storage, ranges))
+}
+
+fn fill_buffers(env: &mut Env, lent: Lent, storage: i64, ranges: &mut [ReadRange<'_>]) -> Result<()> {
     let pieces = ranges.iter_mut().flat_map(|range| {
         (range.offset.cast_signed()..).step_by(MAX_RANGE_BYTES).zip(range.buffer.chunks_mut(MAX_RANGE_BYTES))
     });
@@ -226,7 +232,8 @@ fn read_ranges(env: &mut Env, lent: Lent, ranges: &mut [ReadRange<'_>]) -> Resul
         env.delete_local_ref(buffer);
     }
     let arguments = [
-        sys::jvalue { l: lent.storage },
+        sys::jvalue { l: lent.host },
+        JValue::Long(storage).as_jni(),
         JValue::Object(&offsets).as_jni(),
         JValue::Object(&buffers).as_jni(),
     ];

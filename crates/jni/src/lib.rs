@@ -17,6 +17,8 @@ mod rows;
 mod scan;
 #[cfg(feature = "sql")]
 mod sql;
+mod storage;
 mod table;
+mod task;
 mod types;
 mod wire;

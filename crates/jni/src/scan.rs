@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use jni::objects::{JByteArray, JObject, JObjectArray};
 use orcsieve::{
-    Predicate, ScanMonitor, ScanOptions, Step,
+    FileTask, Predicate, ScanMonitor, ScanOptions, Step,
     arrow::{
         array::BooleanArray,
         buffer::{BooleanBuffer, Buffer},
@@ -17,8 +17,9 @@ use crate::{
     filter::Context,
     guard::{Result, internal, natives},
     handle::{Handle, exclusive},
-    host::with_storage,
-    types::write_schema,
+    host::with_host,
+    storage::file_system,
+    types::{read_schema, write_schema},
     wire::{Reader, Writer},
 };
 
@@ -31,6 +32,12 @@ struct Scan {
 struct State {
     scan: orcsieve::Scan,
     probe_rows: usize,
+}
+
+/// The start of a `ScanOptions` message. No thread of the library's may call Java.
+pub fn read_settings(input: &mut Reader, is_hosted: bool) -> Result<ScanOptions> {
+    let settings = input.scan_settings()?;
+    Ok(if is_hosted { settings.with_threads(1) } else { settings })
 }
 
 /// Adds the rest of a `ScanOptions` message to its settings, and also gives the filter.
@@ -60,14 +67,25 @@ natives! {
     fn scanOpen(env, class, file: Handle, message: JByteArray<'local>, lists: JObject<'local>) -> Handle {
         let file = file.get::<File>()?;
         let mut input = Reader::new(env, &message)?;
-        let mut settings = input.scan_settings()?;
-        if file.is_hosted {
-            settings = settings.with_threads(1);
-        }
+        let settings = read_settings(&mut input, file.is_hosted)?;
         let schema = file.orc.schema(&settings)?;
         let context = Context { env, class, lists: &lists, schema: &schema };
         let (options, _) = read_options(&mut input, settings, &context)?;
         Ok(hold(file.orc.scan(&options)?))
+    }
+
+    fn scanTasks(
+        env, class,
+        plan: JByteArray<'local>, message: JByteArray<'local>, lists: JObject<'local>, is_hosted: bool
+    ) -> Handle {
+        let mut plan = Reader::new(env, &plan)?;
+        let schema = read_schema(&mut plan)?;
+        let tasks = plan.list(|plan| Ok(FileTask::from_bytes(&plan.bytes()?)?))?;
+        let mut input = Reader::new(env, &message)?;
+        let settings = read_settings(&mut input, is_hosted)?;
+        let context = Context { env, class, lists: &lists, schema: &schema };
+        let (options, _) = read_options(&mut input, settings, &context)?;
+        Ok(hold(orcsieve::Scan::new(file_system(is_hosted), &schema, tasks, &options)?))
     }
 
     fn scanSchemas(env, _, scan: Handle) -> JByteArray<'local> {
@@ -84,9 +102,9 @@ natives! {
         Ok(env.byte_array_from_slice(text.as_bytes())?)
     }
 
-    fn scanStep(env, class, scan: Handle, storage: JObject<'local>) -> JObjectArray<'local> {
+    fn scanStep(env, class, scan: Handle, host: JObject<'local>) -> JObjectArray<'local> {
         let mut state = exclusive(&scan.get::<Scan>()?.state, "scan")?;
-        match with_storage(env, class, &storage, || state.scan.step())? {
+        match with_host(env, class, &host, || state.scan.step())? {
             Step::Probe(probe) => {
                 state.probe_rows = probe.num_rows();
                 batch::to_java(env, probe, true)
@@ -97,7 +115,7 @@ natives! {
         }
     }
 
-    fn scanSubmitMask(env, class, scan: Handle, bits: JByteArray<'local>, storage: JObject<'local>) -> () {
+    fn scanSubmitMask(env, class, scan: Handle, bits: JByteArray<'local>, host: JObject<'local>) -> () {
         let mut state = exclusive(&scan.get::<Scan>()?.state, "scan")?;
         // A `BitSet` ends at its last set bit.
         let mut bits = env.convert_byte_array(&bits)?;
@@ -105,7 +123,7 @@ natives! {
         let rows = given.max(state.probe_rows);
         bits.resize(rows.div_ceil(8), 0);
         let mask = BooleanArray::from(BooleanBuffer::new(Buffer::from_vec(bits), 0, rows));
-        Ok(with_storage(env, class, &storage, || state.scan.submit_mask(&mask))?)
+        Ok(with_host(env, class, &host, || state.scan.submit_mask(&mask))?)
     }
 
     fn scanMetrics(env, _, scan: Handle) -> JByteArray<'local> {

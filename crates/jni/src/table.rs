@@ -1,48 +1,78 @@
 //! `io.orcsieve.Table`.
 
-use jni::objects::{JByteArray, JObject};
-use orcsieve::{Table, TableOptions};
+use jni::{
+    objects::{JByteArray, JObject},
+    sys::jint,
+};
+use orcsieve::{ErrorKind, TableOptions};
 
 use crate::{
     filter::Context,
-    guard::natives,
+    guard::{Fault, internal, natives},
     handle::Handle,
-    scan::{hold, read_options},
+    host::with_host,
+    scan::{hold, read_options, read_settings},
+    storage::{file_system, throw_if_held, write_entry},
+    task,
     types::write_schema,
     wire::{Reader, Writer},
 };
 
+struct Table {
+    table: orcsieve::Table,
+    is_hosted: bool,
+}
+
 natives! {
     fn tableOpen(
-        env, class, paths: JByteArray<'local>, message: JByteArray<'local>, lists: JObject<'local>
+        env, class,
+        place: JByteArray<'local>, message: JByteArray<'local>, lists: JObject<'local>, host: JObject<'local>
     ) -> Handle {
-        let (mut paths, mut input) = (Reader::new(env, &paths)?, Reader::new(env, &message)?);
-        let (folder, part, settings) = (paths.text()?, paths.text()?, input.scan_settings()?);
-        let mut options = TableOptions::default().with_scan_options(settings.clone());
-        // Without a given schema, pruning would change the columns and their types.
-        let given = Table::open(None::<String>, &options)?.schema();
+        let mut place = Reader::new(env, &place)?;
+        let (paths, folder_around) = (place.list(Reader::text)?, place.optional(Reader::text)?);
+
+        let (mut input, is_hosted) = (Reader::new(env, &message)?, !host.is_null());
+        let settings = read_settings(&mut input, is_hosted)?;
+        let mut options =
+            TableOptions::default().with_file_system(file_system(is_hosted)).with_scan_options(settings.clone());
+        // Only a given schema prunes: without one, every file is opened whatever the filter.
+        let given = orcsieve::Table::open(None::<String>, &options)?.schema();
         if !given.fields().is_empty() {
             let context = Context { env, class, lists: &lists, schema: &given };
-            if let (_, Some(filter)) = read_options(&mut input, settings, &context)? {
-                options = options.with_partition_filter(move |_| filter.clone());
+            match read_options(&mut input, settings, &context) {
+                Ok((_, Some(filter))) => options = options.with_partition_filter(move |_| filter.clone()),
+                Ok((_, None)) => {}
+                // It may name a partition column that the schema lacks. A scan binds it to them all.
+                Err(Fault(error)) if error.kind() == ErrorKind::InvalidArgument && !env.exception_check() => {}
+                Err(fault) => return Err(fault),
             }
         }
-        Ok(Handle::new(Table::open_part(&folder, &part, &options)?))
+
+        let open = || match (folder_around, &paths[..]) {
+            (Some(folder), [part]) => orcsieve::Table::open_part(&folder, part, &options),
+            _ => orcsieve::Table::open(&paths, &options),
+        };
+        let table = with_host(env, class, &host, || open().inspect_err(throw_if_held))?;
+        Ok(Handle::new(Table { table, is_hosted }))
     }
 
     fn tableDescribe(env, _, table: Handle) -> JByteArray<'local> {
-        let (table, mut output) = (table.get::<Table>()?, Writer::default());
+        let (table, mut output) = (&table.get::<Table>()?.table, Writer::default());
         write_schema(&mut output, &table.schema())?;
         output
-            .list(table.files(), |to, file| {
-                to.text(file.path()).number(file.size_bytes()).text(file.entry().version().unwrap_or(""))
-            })
+            .list(table.partition_columns(), |to, column| to.text(column.name()))
+            .list(table.files(), |to, file| write_entry(to, file.entry()))
             .to_java(env)
     }
 
+    fn tableTask(env, _, table: Handle, number: jint) -> JByteArray<'local> {
+        let file = table.get::<Table>()?.table.files().get(usize::try_from(number).map_err(internal)?);
+        task::to_java(env, &file.ok_or_else(|| internal("no such file"))?.task()?)
+    }
+
     fn tableScan(env, class, table: Handle, message: JByteArray<'local>, lists: JObject<'local>) -> Handle {
-        let (table, mut input) = (table.get::<Table>()?, Reader::new(env, &message)?);
-        let (settings, schema) = (input.scan_settings()?, table.schema());
+        let (Table { table, is_hosted }, mut input) = (table.get()?, Reader::new(env, &message)?);
+        let (settings, schema) = (read_settings(&mut input, *is_hosted)?, table.schema());
         let context = Context { env, class, lists: &lists, schema: &schema };
         let (options, _) = read_options(&mut input, settings, &context)?;
         Ok(hold(table.scan(&options)?))

@@ -33,6 +33,10 @@ impl Writer {
         items.iter().fold(self, write)
     }
 
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
     pub fn to_java<'local>(&self, env: &mut Env<'local>) -> Result<JByteArray<'local>> {
         Ok(env.byte_array_from_slice(&self.0)?)
     }
@@ -45,7 +49,11 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(env: &Env, message: &JByteArray) -> Result<Self> {
-        Ok(Self { bytes: env.convert_byte_array(message)?, position: 0 })
+        Ok(Self::of(env.convert_byte_array(message)?))
+    }
+
+    pub fn of(bytes: Vec<u8>) -> Self {
+        Self { bytes, position: 0 }
     }
 
     fn take(&mut self, length: usize) -> Result<&[u8]> {
@@ -74,6 +82,11 @@ impl Reader {
 
     pub fn list<T>(&mut self, mut read: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         (0..self.number::<usize>()?).map(|_| read(self)).collect()
+    }
+
+    /// A list of none or one.
+    pub fn optional<T>(&mut self, read: impl FnMut(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        Ok(self.list(read)?.pop())
     }
 
     pub fn column(&mut self) -> Result<ColumnPath> {

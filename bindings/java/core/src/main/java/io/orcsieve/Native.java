@@ -1,17 +1,14 @@
 package io.orcsieve;
 
-import java.io.EOFException;
 import java.io.FileNotFoundException;
 import java.io.IOException;
-import java.nio.Buffer;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 
 /**
  * The functions of crates/jni, and the few that it calls back. A {@code long} is the address from a
  * {@link Handle}, and a {@code byte[]} is UTF-8 text or a {@link Wire} message.
  *
- * <p>Storage and list sources are arguments of each call that may use them, so native code keeps no
+ * <p>Hosts and list sources are arguments of each call that may use them, so native code keeps no
  * reference to a Java object and calls Java only on the caller's thread.
  */
 final class Native {
@@ -23,20 +20,36 @@ final class Native {
 
   static native byte[] schemaParse(byte[] textAndUnit);
 
-  static native long fileOpen(byte[] name, long sizeBytes, Storage storage, int isCheap)
+  static native long fileOpen(byte[] name, long sizeBytes, HostFiles host, int isCheap)
       throws IOException;
 
   static native long fileRows(long file);
 
   static native byte[] fileSchema(long file, byte[] settings);
 
-  static native byte[] fileDescribe(long file, Storage storage) throws IOException;
+  static native byte[] fileDescribe(long file, HostFiles host) throws IOException;
 
-  static native long tableOpen(byte[] paths, byte[] options, ListSource[] lists) throws IOException;
+  static native long tableOpen(byte[] place, byte[] options, ListSource[] lists, HostFiles host)
+      throws IOException;
 
   static native byte[] tableDescribe(long table);
 
+  static native byte[] tableTask(long table, int number);
+
   static native long tableScan(long table, byte[] options, ListSource[] lists) throws IOException;
+
+  static native byte[] taskCreate(byte[] file);
+
+  static native byte[] taskChange(byte[] task, byte[] change);
+
+  static native byte[] taskWithConstants(byte[] task, Object[] row);
+
+  static native byte[] taskDescribe(byte[] task);
+
+  static native Object[] taskConstants(byte[] task);
+
+  static native long scanTasks(byte[] plan, byte[] options, ListSource[] lists, boolean isHosted)
+      throws IOException;
 
   static native long scanOpen(long file, byte[] options, ListSource[] lists) throws IOException;
 
@@ -44,9 +57,9 @@ final class Native {
 
   static native byte[] scanExplain(long scan);
 
-  static native Object[] scanStep(long scan, Storage storage) throws IOException;
+  static native Object[] scanStep(long scan, HostFiles host) throws IOException;
 
-  static native void scanSubmitMask(long scan, byte[] mask, Storage storage) throws IOException;
+  static native void scanSubmitMask(long scan, byte[] mask, HostFiles host) throws IOException;
 
   static native byte[] scanMetrics(long scan);
 
@@ -94,26 +107,13 @@ final class Native {
 
   static native int[] routerRoute(long router, Object[] rows);
 
-  private static void readRanges(Storage storage, long[] offsets, Object[] targets)
+  private static byte[] answer(Host host, byte[] request) throws IOException {
+    return host.answer(request);
+  }
+
+  private static void readRanges(HostFiles host, long storage, long[] offsets, Object[] targets)
       throws IOException {
-    ByteBuffer[] buffers = Arrays.copyOf(targets, targets.length, ByteBuffer[].class);
-    try {
-      storage.readRanges(offsets, buffers);
-      for (Object target : targets) {
-        Buffer buffer = (Buffer) target;
-        if (buffer.position() != buffer.capacity()) {
-          throw new EOFException(
-              String.format(
-                  "%s: the storage gave %s of a range's %s bytes",
-                  storage.name(), buffer.position(), buffer.capacity()));
-        }
-      }
-    } finally {
-      // A buffer that is kept by mistake now throws, where it would write to freed memory.
-      for (Object target : targets) {
-        ((Buffer) target).limit(0);
-      }
-    }
+    host.readRanges(storage, offsets, targets);
   }
 
   private static byte[] readList(ListSource[] lists, int index, byte[] path) throws IOException {
@@ -134,9 +134,9 @@ final class Native {
       case "IO":
         return new IOException(message);
       default:
-        String file = Wire.count(input) > 0 ? Wire.text(input) : null;
+        String file = Wire.optionalText(input);
         Integer stripe = Wire.count(input) > 0 ? Wire.count(input) : null;
-        String column = Wire.count(input) > 0 ? Wire.text(input) : null;
+        String column = Wire.optionalText(input);
         return new OrcSieveException(
             OrcSieveException.Kind.valueOf(kind), message, file, stripe, column);
     }

@@ -23,14 +23,13 @@ import java.nio.file.Path;
  */
 public final class OrcFile implements AutoCloseable {
   private final Handle handle;
-  private final Storage storage;
+  private final HostFiles host;
 
   private OrcFile(String name, long sizeBytes, Storage storage) throws IOException {
     OrcSieve.load();
-    this.storage = storage;
+    host = HostFiles.of(storage);
     int isCheap = storage != null && storage.hasCheapRequests() ? 1 : 0;
-    handle =
-        new Handle(this, "file", Native.fileOpen(Wire.utf8(name), sizeBytes, storage, isCheap));
+    handle = new Handle(this, "file", Native.fileOpen(Wire.utf8(name), sizeBytes, host, isCheap));
   }
 
   /** Opens a file on the local disk, which native code reads itself. */
@@ -64,7 +63,7 @@ public final class OrcFile implements AutoCloseable {
 
   /** The stripes and the sizes of the columns. This reads every stripe's footer. */
   public FileLayout describe() throws IOException {
-    ByteBuffer input = Wire.input(handle.call(file -> Native.fileDescribe(file, storage)));
+    ByteBuffer input = Wire.input(handle.call(file -> Native.fileDescribe(file, host)));
     return new FileLayout(input);
   }
 
@@ -76,7 +75,7 @@ public final class OrcFile implements AutoCloseable {
   public Scan scan(ScanOptions options) throws IOException {
     long scan =
         handle.call(file -> options.bind((wire, lists) -> Native.scanOpen(file, wire, lists)));
-    return new Scan(scan, storage);
+    return new Scan(scan, host);
   }
 
   /** Frees the tail once no scan needs it. It leaves a {@link Storage} open. */

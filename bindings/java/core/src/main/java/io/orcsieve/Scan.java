@@ -4,7 +4,9 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.BitSet;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
 /**
  * A running scan. Rows come in file order. {@link #cancel}, {@link #metrics} and {@link #close} may
@@ -32,16 +34,52 @@ import java.util.Map;
  */
 public final class Scan implements AutoCloseable {
   private final Handle handle;
-  private final Storage storage;
+
+  /** Null on the local disk. */
+  private final HostFiles host;
+
   private final Type schema;
   private final Type probeSchema;
 
-  Scan(long address, Storage storage) {
-    this.storage = storage;
+  Scan(long address, HostFiles host) {
+    this.host = host;
     handle = new Handle(this, "scan", address);
     ByteBuffer input = Wire.input(handle.call(Native::scanSchemas));
     schema = new Type(input);
     probeSchema = input.hasRemaining() ? new Type(input) : null;
+  }
+
+  /**
+   * Starts a scan of {@code tasks} on the local disk, in their order. {@link FileTask} has an
+   * example.
+   *
+   * <p>Filters and columns are bound to {@code schema}, with its units and zones of time, in place
+   * of any schema in {@code options}. A column that a file lacks is null, a narrower one is
+   * widened, and any other difference of type is an error. For a table's tasks, give {@link
+   * Table#schema} and the settings that the table was opened with.
+   */
+  public static Scan open(Type schema, List<FileTask> tasks, ScanOptions options)
+      throws IOException {
+    return ofTasks(null, schema, tasks, options);
+  }
+
+  /** As {@link #open(Type, List, ScanOptions)}, with each file opened when the scan gets to it. */
+  public static Scan open(
+      FileSystem fileSystem, Type schema, List<FileTask> tasks, ScanOptions options)
+      throws IOException {
+    return ofTasks(HostFiles.of(Objects.requireNonNull(fileSystem)), schema, tasks, options);
+  }
+
+  private static Scan ofTasks(
+      HostFiles host, Type schema, List<FileTask> tasks, ScanOptions options) throws IOException {
+    OrcSieve.load();
+    byte[] plan =
+        schema
+            .writeSchema(new Wire())
+            .list(tasks, (to, task) -> to.bytes(task.toBytes()))
+            .toBytes();
+    long scan = options.bind((wire, lists) -> Native.scanTasks(plan, wire, lists, host != null));
+    return new Scan(scan, host);
   }
 
   /** The columns of the result. */
@@ -58,7 +96,7 @@ public final class Scan implements AutoCloseable {
 
   /** Which part of the filter runs at which stage, as lines of text for a person. */
   public String explain() {
-    return Wire.text(handle.call(Native::scanExplain));
+    return Wire.text(call(Native::scanExplain));
   }
 
   /**
@@ -66,7 +104,7 @@ public final class Scan implements AutoCloseable {
    * Batch#isProbe a probe}. A scan that has failed keeps failing.
    */
   public Batch next() throws IOException {
-    Object[] parts = handle.call(scan -> Native.scanStep(scan, storage));
+    Object[] parts = call(scan -> Native.scanStep(scan, host));
     return parts == null ? null : new Batch(parts, schema, probeSchema);
   }
 
@@ -76,7 +114,11 @@ public final class Scan implements AutoCloseable {
    */
   public void submitMask(BitSet keep) throws IOException {
     byte[] bits = keep.toByteArray();
-    handle.run(scan -> Native.scanSubmitMask(scan, bits, storage));
+    try {
+      handle.run(scan -> Native.scanSubmitMask(scan, bits, host));
+    } finally {
+      closeFilesIfFreed();
+    }
   }
 
   /**
@@ -88,7 +130,7 @@ public final class Scan implements AutoCloseable {
    * row_groups_without_match} and {@code row_groups_read}. Later releases may add more.
    */
   public Map<String, Long> metrics() {
-    ByteBuffer input = Wire.input(handle.call(Native::scanMetrics));
+    ByteBuffer input = Wire.input(call(Native::scanMetrics));
     Map<String, Long> metrics = new LinkedHashMap<>();
     for (int left = Wire.count(input); left > 0; left--) {
       metrics.put(Wire.text(input), input.getLong());
@@ -96,18 +138,24 @@ public final class Scan implements AutoCloseable {
     return metrics;
   }
 
-  /** The number of the file that {@link #rowReached} is in, from 0 in the order of the scan. */
+  /**
+   * The number of the task or file that {@link #rowReached} is in, from 0 in the order of the scan.
+   */
   public int taskReached() {
-    return Wire.count(Wire.input(handle.call(Native::scanReached)));
+    return Wire.count(Wire.input(call(Native::scanReached)));
   }
 
   /**
    * Where to resume, after a failure too: every row before this one, counted from 0 at the start of
    * its file, has been returned or ruled out, and no later one has been returned. It is 0 until the
    * scan returns a row or fails in a stripe, even in a split that starts later.
+   *
+   * <p>The rest of the result is a scan of the tasks from {@link #taskReached} on, the first of
+   * them {@link FileTask#withFirstRow from this row}, or from its earlier first row if that is
+   * later.
    */
   public long rowReached() {
-    return Wire.input(handle.call(Native::scanReached)).getLong(Long.BYTES);
+    return Wire.input(call(Native::scanReached)).getLong(Long.BYTES);
   }
 
   /** Makes the scan fail as cancelled before its next read or batch. Once closed, does nothing. */
@@ -120,5 +168,21 @@ public final class Scan implements AutoCloseable {
   public void close() {
     cancel();
     handle.close();
+    closeFilesIfFreed();
+  }
+
+  private <T, E extends Exception> T call(Handle.Call<T, E> call) throws E {
+    try {
+      return handle.call(call);
+    } finally {
+      closeFilesIfFreed();
+    }
+  }
+
+  /** A scan that is closed during a call is freed at the end of that call. */
+  private void closeFilesIfFreed() {
+    if (host != null && handle.isFreed()) {
+      host.close();
+    }
   }
 }

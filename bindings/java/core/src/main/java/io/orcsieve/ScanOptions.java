@@ -82,6 +82,16 @@ public final class ScanOptions implements Serializable {
     return withSetting("split_start", start).withSetting("split_end", end);
   }
 
+  /** Adds a column to the result, after the others, with the path of each row's file. */
+  public ScanOptions withFileColumn(String name) {
+    return withSetting("file_column", name);
+  }
+
+  /** Adds a last column to the result, a {@code bigint} with each row's number in its file. */
+  public ScanOptions withPositionColumn(String name) {
+    return withSetting("position_column", name);
+  }
+
   /**
    * Sets an option to the text of {@code value}. A wrong name or value fails when the options are
    * used.
@@ -93,15 +103,13 @@ public final class ScanOptions implements Serializable {
    *   <li>{@code timestamp_unit}: {@code auto}, {@code s}, {@code ms}, {@code us}, {@code ns}, or
    *       {@code exact} for seconds as {@code decimal(38,9)}
    *   <li>{@code time_zone}: the zone that wall-clock timestamps are in, which makes them instants
-   *   <li>{@code file_column}, {@code position_column}: the name of a column to add to the result,
-   *       with each row's file or its number in that file
    *   <li>{@code memory_bytes}: caps the scan's native memory, returned batches aside
    *   <li>{@code io_policy}: {@code local} or {@code remote}, in place of {@link
    *       Storage#hasCheapRequests}
    *   <li>{@code max_gap_bytes}, {@code max_waste_ratio}: how far apart ranges may be to be read as
    *       one, and the share of bytes that this may add
-   *   <li>{@code threads}: native threads that decode a local path; a {@link Storage} is always
-   *       scanned on the calling thread alone
+   *   <li>{@code threads}: native threads that decode a local path; a {@link Storage} or {@link
+   *       FileSystem} is always scanned on the calling thread alone
    * </ul>
    */
   public ScanOptions withSetting(String name, Object value) {

@@ -5,7 +5,8 @@ import java.nio.ByteBuffer;
 
 /**
  * One stored file, read by byte range. It is called only on the thread that called the library, and
- * whatever it throws comes back out of that call as it is. The library never closes it.
+ * whatever it throws comes back out of that call as it is. The library closes it only if a {@link
+ * FileSystem} opened it.
  *
  * <pre>{@code
  * byte[] bytes = Files.readAllBytes(Paths.get("flows.orc"));

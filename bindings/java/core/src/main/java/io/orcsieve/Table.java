@@ -1,5 +1,6 @@
 package io.orcsieve;
 
+import io.orcsieve.FileSystem.Entry;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -7,11 +8,12 @@ import java.nio.file.Paths;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
 
 /**
- * The ORC files under a folder of the local disk, with one schema. Hive's {@code key=value} folders
- * are columns, after those of the files. A table holds no file open, and can start any number of
- * scans, from any threads.
+ * The ORC files under some paths, with one schema. Hive's {@code key=value} folders are columns,
+ * after those of the files. A table holds no file open, and can start any number of scans, from any
+ * threads.
  *
  * <pre>{@code
  * ScanOptions options = new ScanOptions().withColumns("day");
@@ -25,42 +27,60 @@ import java.util.List;
 public final class Table implements AutoCloseable {
   /** One file, as it was listed. */
   public static final class File {
-    private final String path;
-    private final long sizeBytes;
-    private final String version;
+    private final Entry entry;
 
-    private File(ByteBuffer input) {
-      path = Wire.text(input);
-      sizeBytes = input.getLong();
-      version = Wire.text(input);
+    private File(Entry entry) {
+      this.entry = entry;
     }
 
-    /** Where it is, starting with the table's folder. */
+    /** The file as its file system listed it. */
+    public Entry entry() {
+      return entry;
+    }
+
+    /** Where a file of the local disk is, starting with the table's folder. */
     public Path path() {
-      return Paths.get(path);
+      return Paths.get(entry.path());
     }
 
     /** Its length. */
     public long sizeBytes() {
-      return sizeBytes;
+      return entry.sizeBytes();
     }
 
-    /** Text that changes when the file is written again. */
+    /** Text that changes when the file is written again; empty if its file system gave none. */
     public String version() {
-      return version;
+      return entry.version() == null ? "" : entry.version();
     }
   }
 
   private final Handle handle;
+
+  /** Null for the local disk. */
+  private final FileSystem fileSystem;
+
   private final Type schema;
+  private final List<String> partitionColumns = new ArrayList<>();
   private final List<File> files = new ArrayList<>();
 
-  private Table(long address) {
-    handle = new Handle(this, "table", address);
+  /** With {@code folderAround}, the one path is a part of the table there. */
+  private Table(FileSystem fileSystem, List<String> paths, String folderAround, ScanOptions options)
+      throws IOException {
+    OrcSieve.load();
+    this.fileSystem = fileSystem;
+    byte[] place =
+        new Wire().list(paths, Wire::string).optional(folderAround, Wire::string).toBytes();
+    try (HostFiles host = HostFiles.of(fileSystem)) {
+      long table = options.bind((wire, lists) -> Native.tableOpen(place, wire, lists, host));
+      handle = new Handle(this, "table", table);
+    }
     ByteBuffer input = Wire.input(handle.call(Native::tableDescribe));
     schema = new Type(input);
     for (int left = Wire.count(input); left > 0; left--) {
-      files.add(new File(input));
+      partitionColumns.add(Wire.text(input));
+    }
+    for (int left = Wire.count(input); left > 0; left--) {
+      files.add(new File(Entry.read(input)));
     }
   }
 
@@ -70,7 +90,9 @@ public final class Table implements AutoCloseable {
    *
    * <p>Without a schema, every file's tail is read and their columns are merged. With one, no file
    * is opened, and partition folders in which the filter of {@code options} cannot be true are left
-   * out. Rows are filtered only by the filter that a scan is given.
+   * out. Rows are filtered only by the filter that a scan is given. Partition columns that the
+   * schema lacks are added to it, and need not prune. So {@code struct<>} gives a listing with only
+   * those.
    */
   public static Table open(Path folder, ScanOptions options) throws IOException {
     return open(folder, folder, options);
@@ -81,10 +103,22 @@ public final class Table implements AutoCloseable {
    * it has there. Give it the whole table's schema, so that every part has the same columns.
    */
   public static Table open(Path folder, Path part, ScanOptions options) throws IOException {
-    OrcSieve.load();
-    byte[] paths =
-        new Wire().string(folder.toFile().getPath()).string(part.toFile().getPath()).toBytes();
-    return new Table(options.bind((wire, lists) -> Native.tableOpen(paths, wire, lists)));
+    List<String> paths = Collections.singletonList(part.toFile().getPath());
+    return new Table(null, paths, folder.toFile().getPath(), options);
+  }
+
+  /**
+   * As {@link #open(Path, ScanOptions)}, for any number of files, folders and globs of the local
+   * disk. A path that finds nothing is an error.
+   */
+  public static Table open(List<String> paths, ScanOptions options) throws IOException {
+    return new Table(null, paths, null, options);
+  }
+
+  /** As {@link #open(List, ScanOptions)}, on {@code fileSystem}. */
+  public static Table open(FileSystem fileSystem, List<String> paths, ScanOptions options)
+      throws IOException {
+    return new Table(Objects.requireNonNull(fileSystem), paths, null, options);
   }
 
   /** The files' columns and then the partition columns. */
@@ -93,10 +127,31 @@ public final class Table implements AutoCloseable {
     return schema;
   }
 
-  /** The files, by name, without hidden and empty ones. */
+  /** The names of the schema's last columns, which come from the names of folders. */
+  public List<String> partitionColumns() {
+    handle.checkOpen();
+    return Collections.unmodifiableList(partitionColumns);
+  }
+
+  /** The files, in the order of the paths and by name under each, without hidden and empty ones. */
   public List<File> files() {
     handle.checkOpen();
     return Collections.unmodifiableList(files);
+  }
+
+  /**
+   * A task for each of the {@link #files}, with its partition values as constants, for {@link
+   * Scan#open} in this process or another.
+   */
+  public List<FileTask> tasks() {
+    return handle.call(
+        table -> {
+          List<FileTask> tasks = new ArrayList<>(files.size());
+          for (int number = 0; number < files.size(); number++) {
+            tasks.add(new FileTask(Native.tableTask(table, number)));
+          }
+          return tasks;
+        });
   }
 
   /**
@@ -106,7 +161,7 @@ public final class Table implements AutoCloseable {
   public Scan scan(ScanOptions options) throws IOException {
     return new Scan(
         handle.call(table -> options.bind((wire, lists) -> Native.tableScan(table, wire, lists))),
-        null);
+        HostFiles.of(fileSystem));
   }
 
   /** Frees the listing once no scan needs it. */

@@ -9,6 +9,7 @@ import java.nio.CharBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
@@ -43,6 +44,19 @@ final class Wire {
   <T> Wire list(Collection<T> items, BiConsumer<Wire, T> write) {
     number(items.size());
     items.forEach(item -> write.accept(this, item));
+    return this;
+  }
+
+  /** A list of none for null, or of one. */
+  <T> Wire optional(T item, BiConsumer<Wire, T> write) {
+    return list(item == null ? Collections.emptyList() : Collections.singletonList(item), write);
+  }
+
+  Wire numbers(long[] numbers) {
+    number(numbers.length);
+    for (long number : numbers) {
+      number(number);
+    }
     return this;
   }
 
@@ -89,6 +103,10 @@ final class Wire {
     byte[] bytes = new byte[count(input)];
     input.get(bytes);
     return text(bytes);
+  }
+
+  static String optionalText(ByteBuffer input) {
+    return count(input) > 0 ? text(input) : null;
   }
 
   static String text(byte[] utf8) {

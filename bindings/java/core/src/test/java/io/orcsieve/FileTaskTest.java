@@ -1,0 +1,216 @@
+package io.orcsieve;
+
+import static io.orcsieve.Support.ALL;
+import static io.orcsieve.Support.FLOWS;
+import static io.orcsieve.Support.assertFails;
+import static io.orcsieve.Support.assertInvalid;
+import static io.orcsieve.Support.firstColumn;
+import static io.orcsieve.Support.small;
+import static java.util.Arrays.asList;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.orcsieve.FileSystem.Entry;
+import io.orcsieve.OrcSieveException.Kind;
+import java.io.IOException;
+import java.io.ObjectInputStream;
+import java.io.ObjectOutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.Paths;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class FileTaskTest {
+  /** In the flows, a row's id is its position. */
+  private static final Type IDS = Type.parseSchema("record_id bigint");
+
+  @TempDir Path folder;
+
+  private static FileTask task(Path file) throws IOException {
+    return new FileTask(Entry.file(file.toString(), Files.size(file)));
+  }
+
+  private static List<List<Object>> rows(Type schema, ScanOptions options, FileTask... tasks)
+      throws IOException {
+    try (Scan scan = Scan.open(schema, asList(tasks), options)) {
+      return Support.rows(scan);
+    }
+  }
+
+  private static List<Object> ids(FileTask... tasks) throws IOException {
+    return firstColumn(rows(IDS, ALL, tasks));
+  }
+
+  private static List<Long> range(long start, long end) {
+    return LongStream.range(start, end).boxed().collect(Collectors.toList());
+  }
+
+  private static List<FileLayout.Stripe> stripes() throws IOException {
+    try (OrcFile file = OrcFile.open(FLOWS)) {
+      return file.describe().stripes();
+    }
+  }
+
+  private Path put(Path source, String name) throws IOException {
+    Files.createDirectories(folder.resolve(name).getParent());
+    return Files.copy(source, folder.resolve(name));
+  }
+
+  @Test
+  void anotherJvmRunsATablesTasks() throws Exception {
+    put(small("people"), "t/day=2024-02-29/site=a%2Fb/1.orc");
+    put(small("people-evolved"), "t/day=2024-03-01/site=__HIVE_DEFAULT_PARTITION__/2.orc");
+    Path plan = folder.resolve("plan");
+    try (Table table = Table.open(new Disk(folder), asList(Disk.TOP + "/t"), ALL);
+        ObjectOutputStream output = new ObjectOutputStream(Files.newOutputStream(plan))) {
+      List<FileTask> tasks = table.tasks();
+      assertEquals(LocalDate.of(2024, 2, 29), tasks.get(0).constants().get("day"));
+      assertEquals("{day=2024-03-01, site=null}", tasks.get(1).constants().toString());
+      assertEquals(table.files().get(1).entry(), tasks.get(1).file());
+      output.writeObject(table.schema());
+      output.writeObject(tasks.toArray(new FileTask[0]));
+    }
+    assertEquals(
+        "[[2, bo, null, 2024-02-29, a/b], [5000000000, null, 30, 2024-03-01, null]]",
+        Support.java(folder, Worker.class.getName(), folder));
+  }
+
+  static final class Worker {
+    private Worker() {}
+
+    public static void main(String[] args) throws Exception {
+      Path folder = Paths.get(args[0]);
+      try (ObjectInputStream plan =
+          new ObjectInputStream(Files.newInputStream(folder.resolve("plan")))) {
+        Type schema = (Type) plan.readObject();
+        FileTask[] tasks = (FileTask[]) plan.readObject();
+        // The first use of the library in this process.
+        tasks[0] = tasks[0].withFirstRow(1);
+        try (Scan scan = Scan.open(new Disk(folder), schema, asList(tasks), ALL)) {
+          System.out.println(Support.rows(scan));
+        }
+      }
+    }
+  }
+
+  @Test
+  void splitsThatTileAFileGiveEachRowOnce() throws IOException {
+    FileLayout.Stripe second = stripes().get(1);
+    FileTask head = task(FLOWS).withSplit(0, second.offset());
+    FileTask rest = task(FLOWS).withSplit(second.offset(), Long.MAX_VALUE);
+    assertEquals(range(0, stripes().get(0).rowCount()), ids(head));
+    assertEquals(range(0, 20_000), ids(head, rest));
+    assertEquals(second.offset(), rest.splitStart());
+    assertEquals(Files.size(FLOWS), rest.splitEnd());
+  }
+
+  @Test
+  void rowGroupsAndPositionsChooseRows() throws IOException {
+    FileTask whole = task(FLOWS);
+    int groupRows = ids(whole.withRowGroups(0)).size();
+    assertEquals(range(groupRows, 2 * groupRows), ids(whole.withRowGroups(1)));
+    assertEquals(asList(), ids(whole.withRowGroups()));
+    assertEquals(
+        asList(19_996L, 19_998L), ids(whole.withFirstRow(19_996).withRowsLeftOut(19_999, 19_997)));
+    assertInvalid("row group", () -> ids(whole.withRowGroups(1_000_000)));
+  }
+
+  @Test
+  void columnsMatchByNameOrPositionAroundConstants() throws IOException {
+    RowBuffer site = new RowBuffer(Type.parseSchema("site string"));
+    site.setString(0, "north").endRow();
+    FileTask people = task(small("people")).withConstants(site);
+    Type schema = Type.parseSchema("site string, number bigint, name string");
+    assertEquals("[[north, null, ann], [north, null, bo]]", rows(schema, ALL, people).toString());
+    assertEquals(
+        "[[north, 1, ann], [north, 2, bo]]",
+        rows(schema, ALL, people.withSchemaMatch(FileTask.SchemaMatch.POSITION)).toString());
+    assertInvalid("site", () -> rows(Type.parseSchema("site int"), ALL, people));
+    site.endRow();
+    assertInvalid("one row", () -> people.withConstants(site));
+  }
+
+  @Test
+  void eachRowComesWithItsFileAndPosition() throws IOException {
+    Path copy = put(FLOWS, "copy.orc");
+    ScanOptions options =
+        ALL.withFilter(Predicate.sql("record_id = 12345"))
+            .withFileColumn("file")
+            .withPositionColumn("row");
+    assertEquals(
+        asList(asList(12345L, FLOWS.toString(), 12345L), asList(12345L, copy.toString(), 12345L)),
+        rows(IDS, options, task(FLOWS), task(copy)));
+  }
+
+  @Test
+  void aScanResumesWhereverItWasStopped() throws IOException {
+    List<FileTask> tasks = asList(task(FLOWS), task(FLOWS).withRowsLeftOut(997));
+    ScanOptions options =
+        ALL.withFilter(Predicate.sql("record_id % 997 = 0")).withSetting("batch_rows", 4);
+    List<List<Object>> expected = rows(IDS, options, tasks.toArray(new FileTask[0]));
+    assertEquals(41, expected.size());
+    try (Scan scan = Scan.open(IDS, tasks, options)) {
+      List<List<Object>> returned = new ArrayList<>();
+      for (Batch next; (next = scan.next()) != null; ) {
+        try (Batch batch = next) {
+          returned.addAll(Support.rows(batch));
+        }
+        FileTask[] rest = tasks.subList(scan.taskReached(), 2).toArray(new FileTask[0]);
+        rest[0] = rest[0].withFirstRow(scan.rowReached());
+        assertEquals(expected.subList(returned.size(), 41), rows(IDS, options, rest));
+      }
+      assertEquals(expected, returned);
+    }
+  }
+
+  @Test
+  void aFailureHasItsPlaceAndTheScanSaysWhereToResume() throws IOException {
+    byte[] bytes = Files.readAllBytes(FLOWS);
+    FileLayout.Stripe second = stripes().get(1);
+    int footerEnd = (int) (second.offset() + second.sizeBytes());
+    Arrays.fill(bytes, footerEnd - 40, footerEnd, (byte) 0xff);
+    Path damaged = Files.write(folder.resolve("damaged.orc"), bytes);
+    try (Scan scan = Scan.open(IDS, asList(task(FLOWS), task(damaged)), ALL)) {
+      OrcSieveException failure = assertThrows(OrcSieveException.class, () -> Support.rows(scan));
+      assertEquals(Kind.CORRUPT, failure.kind());
+      assertEquals(Optional.of(damaged.toString()), failure.file());
+      assertEquals(OptionalInt.of(1), failure.stripe());
+      assertEquals(1, scan.taskReached());
+      assertEquals(stripes().get(0).rowCount(), scan.rowReached());
+    }
+
+    OrcSieveException clash =
+        assertThrows(
+            OrcSieveException.class, () -> rows(Type.parseSchema("ip date"), ALL, task(FLOWS)));
+    assertEquals(Optional.of(FLOWS.toString()), clash.file());
+    assertEquals(Optional.of("ip"), clash.column());
+
+    OrcSieveException nowhere = assertThrows(OrcSieveException.class, () -> Type.parseSchema("?"));
+    assertFalse(nowhere.file().isPresent() || nowhere.stripe().isPresent());
+    assertFalse(nowhere.column().isPresent());
+  }
+
+  @Test
+  void bytesKeepATaskAndDamagedOnesAreRefused() throws IOException {
+    FileTask task = task(FLOWS).withRowsLeftOut(3).withFirstRow(2);
+    byte[] bytes = task.toBytes();
+    assertEquals(task, FileTask.fromBytes(bytes));
+    assertTrue(task.constants().isEmpty());
+    bytes[bytes.length / 2] ^= 1;
+    assertFails(Kind.CORRUPT, "damaged", () -> FileTask.fromBytes(bytes));
+    assertInvalid("-1 is out of range", () -> task.withRowsLeftOut(-1));
+    assertInvalid("not a folder", () -> new FileTask(Entry.folder("t")));
+    assertInvalid("its length is -1", () -> Entry.file("t", -1));
+  }
+}

@@ -1,0 +1,149 @@
+//! `io.orcsieve.Storage` and `FileSystem` as core's traits. The twin of `HostFiles.java`.
+//!
+//! Nothing here refers to a Java object, which would keep those around it from being collected: each
+//! native method lends its `HostFiles` through [`with_host`](host::with_host).
+
+use std::{fmt, io, sync::Arc};
+
+use orcsieve::{
+    Error,
+    storage::{Entry, FileSystem, IoPolicy, LocalFileSystem, ReadRange, Source},
+};
+
+use crate::{
+    guard::{Fault, Result},
+    host,
+    wire::{Reader, Writer},
+};
+
+/// The number of the storage that `OrcFile.open` was given, which is its caller's to close.
+pub const GIVEN_STORAGE: i64 = 0;
+
+pub struct JavaSource {
+    /// Which of the host's storages it is.
+    pub number: i64,
+    pub name: String,
+    pub size_bytes: u64,
+    pub has_cheap_requests: bool,
+}
+
+impl Source for JavaSource {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn size_bytes(&self) -> u64 {
+        self.size_bytes
+    }
+
+    fn io_policy(&self) -> IoPolicy {
+        if self.has_cheap_requests { IoPolicy::local() } else { IoPolicy::remote() }
+    }
+
+    fn read_ranges(&self, ranges: &mut [ReadRange<'_>]) -> io::Result<()> {
+        host::read_ranges(self.number, ranges)
+    }
+}
+
+/// Java cannot be called after an exception, or while a handle is freed. It then closes what is left.
+impl Drop for JavaSource {
+    fn drop(&mut self) {
+        if self.number != GIVEN_STORAGE {
+            let _ = ask(Writer::default().text("close").number(self.number));
+        }
+    }
+}
+
+pub fn file_system(is_hosted: bool) -> Arc<dyn FileSystem> {
+    if is_hosted { Arc::new(JavaFileSystem) } else { Arc::new(LocalFileSystem::default()) }
+}
+
+struct JavaFileSystem;
+
+impl FileSystem for JavaFileSystem {
+    fn file(&self, path: &str) -> orcsieve::Result<Option<Entry>> {
+        Ok(look_up("file", path, |answer| answer.optional(read_entry))?)
+    }
+
+    fn list(&self, folder: &str) -> orcsieve::Result<Option<Vec<Entry>>> {
+        Ok(look_up("list", folder, |answer| answer.optional(|answer| answer.list(read_entry)))?)
+    }
+
+    fn real_path(&self, folder: &str) -> orcsieve::Result<String> {
+        Ok(look_up("real_path", folder, Reader::text)?)
+    }
+
+    fn open(&self, file: &Entry) -> orcsieve::Result<Arc<dyn Source>> {
+        let mut answer = ask(write_entry(Writer::default().text("open"), file))?;
+        let source = JavaSource {
+            number: answer.number()?,
+            name: file.path().to_owned(),
+            size_bytes: file.size_bytes(),
+            has_cheap_requests: answer.flag()?,
+        };
+        Ok(Arc::new(source))
+    }
+}
+
+fn ask(request: &Writer) -> Result<Reader> {
+    Ok(Reader::of(host::ask(request.as_bytes()).map_err(Error::from)?))
+}
+
+/// A table gets over some failed look-ups, so Java holds their exceptions back for [`throw_if_held`].
+fn look_up<T>(method: &str, path: &str, read: impl FnOnce(&mut Reader) -> Result<T>) -> Result<T> {
+    let mut answer = ask(Writer::default().text(method).text(path))?;
+    let kind = match answer.text()?.as_str() {
+        "answer" => return read(&mut answer),
+        "denied" => io::ErrorKind::PermissionDenied,
+        "missing" => io::ErrorKind::NotFound,
+        _ => io::ErrorKind::Other,
+    };
+    let exception = HeldException { number: answer.number()? };
+    Err(Fault(Error::from(io::Error::new(kind, exception)).at(path)))
+}
+
+#[derive(Debug)]
+struct HeldException {
+    number: i64,
+}
+
+impl fmt::Display for HeldException {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the file system threw an exception")
+    }
+}
+
+impl std::error::Error for HeldException {}
+
+/// If `error` comes of an exception that Java held back, leaves that exception pending.
+pub fn throw_if_held(error: &Error) {
+    let cause = error.io_error().and_then(io::Error::get_ref);
+    if let Some(HeldException { number }) = cause.and_then(|cause| cause.downcast_ref()) {
+        let _ = ask(Writer::default().text("throw").number(*number));
+    }
+}
+
+/// A file's path, size and version.
+pub fn write_entry<'a>(output: &'a mut Writer, file: &Entry) -> &'a mut Writer {
+    output
+        .text(file.path())
+        .number(file.size_bytes())
+        .list(file.version().as_slice(), |to, text| to.text(text))
+}
+
+/// A folder has the size -1.
+pub fn read_entry(input: &mut Reader) -> Result<Entry> {
+    let path = input.text()?;
+    let mut entry = match u64::try_from(input.number::<i64>()?) {
+        Ok(size_bytes) => Entry::file(path, size_bytes),
+        Err(_) => Entry::folder(path),
+    };
+    if let Some(version) = input.optional(Reader::text)? {
+        entry = entry.with_version(version);
+    }
+    Ok(match (input.optional(Reader::text)?, input.flag()?) {
+        (Some(target), true) => entry.with_link_target(target),
+        (Some(real_path), false) => entry.with_real_path(real_path),
+        (None, _) => entry,
+    })
+}
