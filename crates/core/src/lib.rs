@@ -20,6 +20,8 @@
 //!
 //! Rows are [`arrow`] batches. Use this re-export, or depend on the same major version.
 
+#[doc(hidden)]
+pub mod c_data;
 mod error;
 mod names;
 mod orc;

@@ -22,3 +22,4 @@ mod table;
 mod task;
 mod types;
 mod wire;
+mod writer;

@@ -16,6 +16,9 @@ use crate::{
 /// The field metadata in which core keeps `varchar(n)` and `char(n)`.
 const ORC_TYPE_KEY: &str = "orc.type";
 
+/// The start of the metadata keys in which core keeps a column's attributes.
+const ATTRIBUTE_PREFIX: &str = "orc.attribute.";
+
 const PLAIN: [(&str, DataType); 9] = [
     ("BOOLEAN", DataType::Boolean),
     ("TINYINT", DataType::Int8),
@@ -50,20 +53,25 @@ pub fn write_schema(output: &mut Writer, schema: &Schema) -> Result<()> {
 }
 
 fn name_of<T: PartialEq + std::fmt::Debug>(names: &[(&'static str, T)], value: &T) -> Result<&'static str> {
-    let found = names.iter().find(|(_, own)| own == value);
+    let found = names.iter().find(|(_, known)| known == value);
     found.map(|(name, _)| *name).ok_or_else(|| internal(format!("Java has no name for {value:?}")))
 }
 
 fn named<T: Clone>(names: &[(&str, T)], name: &str) -> Option<T> {
-    names.iter().find(|(own, _)| *own == name).map(|(_, value)| value.clone())
+    names.iter().find(|(known, _)| *known == name).map(|(_, value)| value.clone())
+}
+
+fn attributes(field: &Field) -> Vec<(&str, &String)> {
+    let metadata = field.metadata().iter();
+    metadata.filter_map(|(key, value)| Some((key.strip_prefix(ATTRIBUTE_PREFIX)?, value))).collect()
 }
 
 /// Writes timestamps as in `unit`, if there is one.
 fn write_type(output: &mut Writer, field: &Field, unit: Option<TimeUnit>) -> Result<()> {
     match field.data_type() {
         DataType::Decimal128(precision, scale) => output.text("DECIMAL").number(*precision).number(*scale),
-        DataType::Timestamp(own_unit, zone) => {
-            let unit = name_of(&UNITS, &unit.unwrap_or(*own_unit))?;
+        DataType::Timestamp(field_unit, zone) => {
+            let unit = name_of(&UNITS, &unit.unwrap_or(*field_unit))?;
             output.text("TIMESTAMP").text(unit).text(zone.as_deref().unwrap_or(""))
         }
         DataType::Utf8 => {
@@ -75,12 +83,13 @@ fn write_type(output: &mut Writer, field: &Field, unit: Option<TimeUnit>) -> Res
         DataType::Union(..) => output.text("UNION"),
         plain => output.text(name_of(&PLAIN, plain)?),
     };
+    output.list(&attributes(field), |to, (name, value)| to.text(name).text(value));
     let children = children(field.data_type());
     output.number(children.len());
     children.iter().try_for_each(|child| write_type(output.text(child.name()), child, unit))
 }
 
-fn children(data_type: &DataType) -> Vec<&FieldRef> {
+pub fn children(data_type: &DataType) -> Vec<&FieldRef> {
     match data_type {
         DataType::List(item) => vec![item],
         DataType::Map(entries, _) => children(entries.data_type()),
@@ -117,6 +126,9 @@ fn read_field(input: &mut Reader, name: String) -> Result<Field> {
         }
         other => named(&PLAIN, other),
     };
+    for (name, value) in input.settings()? {
+        metadata.insert(format!("{ATTRIBUTE_PREFIX}{name}"), value);
+    }
     let children = input.list(|input| input.text().and_then(|name| read_field(input, name)))?;
     let data_type = match (scalar, kind.as_str(), &children[..]) {
         (Some(scalar), ..) => scalar,

@@ -4,7 +4,6 @@ import java.nio.ByteBuffer;
 import java.nio.LongBuffer;
 import java.util.Arrays;
 import java.util.Iterator;
-import java.util.function.Function;
 
 /**
  * Rows from a scan, in Arrow's layout in native memory. A batch owns its buffers and may outlive
@@ -81,8 +80,8 @@ public final class Batch extends Rows implements AutoCloseable {
   }
 
   @Override
-  <T> T withParts(Function<Object[], T> use) {
-    return handle.call(batch -> use.apply(new Object[] {new Wire().number(batch).toBytes()}));
+  <T, E extends Exception> T withParts(Call<T, E> call) throws E {
+    return handle.call(batch -> call.with(new Object[] {new Wire().number(batch).toBytes()}));
   }
 
   /**

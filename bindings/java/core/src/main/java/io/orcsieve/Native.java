@@ -85,6 +85,15 @@ final class Native {
 
   static native byte[] matcherTest(long matcher, Object[] rows);
 
+  static native long writerCreate(byte[] schemaSettingsAndPath, Host stream) throws IOException;
+
+  static native void writerWrite(long writer, Object[] rows, Host stream) throws IOException;
+
+  static native void writerWriteArrow(
+      long writer, long arrayAddress, long schemaAddress, Host stream) throws IOException;
+
+  static native void writerFinish(long writer, Host stream) throws IOException;
+
   static native long samplerCreate(byte[] options);
 
   static native void samplerUpdate(long sampler, Object[] rows);

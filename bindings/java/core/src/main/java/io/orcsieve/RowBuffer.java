@@ -6,7 +6,6 @@ import io.orcsieve.Type.Kind;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.util.Arrays;
-import java.util.function.Function;
 
 /**
  * Collects an engine's rows one at a time on the Java heap, so that a few thousand cross to native
@@ -267,7 +266,7 @@ public final class RowBuffer extends Rows {
   }
 
   @Override
-  <T> T withParts(Function<Object[], T> use) {
+  <T, E extends Exception> T withParts(Call<T, E> call) throws E {
     Object[] parts = new Object[3 + 3 * columns.length];
     parts[0] = new Wire().number(0).number(rows).raw(schemaMessage).toBytes();
     parts[1] = hashes.forRows(rows);
@@ -277,7 +276,7 @@ public final class RowBuffer extends Rows {
       parts[4 + 3 * i] = columns[i].numbers;
       parts[5 + 3 * i] = columns[i].bytes;
     }
-    return use.apply(parts);
+    return call.with(parts);
   }
 
   Object[] copyOfParts() {

@@ -1,7 +1,5 @@
 package io.orcsieve;
 
-import java.util.function.Function;
-
 /** Rows that native code can take in one call: a scan's {@link Batch}, or a {@link RowBuffer}. */
 public abstract class Rows {
   Rows() {}
@@ -12,8 +10,12 @@ public abstract class Rows {
   /** How many rows there are. */
   public abstract int rowCount();
 
-  /** Calls {@code use} with the rows in the form that rows.rs reads. */
-  abstract <T> T withParts(Function<Object[], T> use);
+  /** A call on the rows in the form that rows.rs reads. */
+  interface Call<T, E extends Exception> {
+    T with(Object[] parts) throws E;
+  }
+
+  abstract <T, E extends Exception> T withParts(Call<T, E> call) throws E;
 
   /** A native call on an object and some rows. */
   interface Use<T> {

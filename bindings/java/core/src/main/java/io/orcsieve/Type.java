@@ -6,7 +6,10 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
 import java.util.StringJoiner;
+import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -49,6 +52,7 @@ public final class Type implements Serializable {
   private final TimeUnit timeUnit;
   private final String timeZone;
   private final String boundedText;
+  private final TreeMap<String, String> attributes;
   private final String[] names;
   private final Type[] children;
 
@@ -59,12 +63,28 @@ public final class Type implements Serializable {
     timeUnit = kind == Kind.TIMESTAMP ? TimeUnit.valueOf(Wire.text(input)) : null;
     timeZone = kind == Kind.TIMESTAMP ? Wire.text(input) : "";
     boundedText = kind == Kind.STRING ? Wire.text(input) : "";
+    attributes = new TreeMap<>();
+    for (int left = Wire.count(input); left > 0; left--) {
+      attributes.put(Wire.text(input), Wire.text(input));
+    }
     names = new String[Wire.count(input)];
     children = new Type[names.length];
     for (int i = 0; i < names.length; i++) {
       names[i] = Wire.text(input);
       children[i] = new Type(input);
     }
+  }
+
+  private Type(Type type, TreeMap<String, String> attributes, Type[] children) {
+    kind = type.kind;
+    precision = type.precision;
+    scale = type.scale;
+    timeUnit = type.timeUnit;
+    timeZone = type.timeZone;
+    boundedText = type.boundedText;
+    names = type.names;
+    this.attributes = attributes;
+    this.children = children;
   }
 
   /**
@@ -133,14 +153,35 @@ public final class Type implements Serializable {
     return Collections.unmodifiableList(Arrays.asList(names));
   }
 
+  /**
+   * What engines note about a column, such as {@code iceberg.id} and {@code
+   * spark.sql.catalyst.type}. An {@link OrcWriter} stores them. {@link #toString} and {@link
+   * #equals} leave them out.
+   */
+  public Map<String, String> attributes() {
+    return Collections.unmodifiableMap(attributes);
+  }
+
+  /** A copy of a column's type with this attribute set. */
+  public Type withAttribute(String name, String value) {
+    return new Type(this, Wire.with(attributes, name, value), children);
+  }
+
+  /** A copy in which one of the {@link #children} has another type and keeps its name. */
+  public Type withChild(int index, Type child) {
+    Type[] changed = children.clone();
+    changed[index] = Objects.requireNonNull(child);
+    return new Type(this, attributes, changed);
+  }
+
   Wire writeSchema(Wire wire) {
     if (kind != Kind.STRUCT) {
       throw OrcSieveException.invalid("a schema is a struct, not " + this);
     }
-    return write(wire);
+    return write(wire, true);
   }
 
-  private Wire write(Wire wire) {
+  private Wire write(Wire wire, boolean withAttributes) {
     wire.string(kind.name());
     if (kind == Kind.DECIMAL) {
       wire.number(precision).number(scale);
@@ -149,9 +190,9 @@ public final class Type implements Serializable {
     } else if (kind == Kind.STRING) {
       wire.string(boundedText);
     }
-    wire.number(names.length);
+    wire.settings(withAttributes ? attributes : Collections.emptyMap()).number(names.length);
     for (int i = 0; i < names.length; i++) {
-      children[i].write(wire.string(names[i]));
+      children[i].write(wire.string(names[i]), withAttributes);
     }
     return wire;
   }
@@ -182,14 +223,17 @@ public final class Type implements Serializable {
     }
   }
 
+  private byte[] identity() {
+    return write(new Wire(), false).toBytes();
+  }
+
   @Override
   public boolean equals(Object other) {
-    return other instanceof Type
-        && Arrays.equals(write(new Wire()).toBytes(), ((Type) other).write(new Wire()).toBytes());
+    return other instanceof Type && Arrays.equals(identity(), ((Type) other).identity());
   }
 
   @Override
   public int hashCode() {
-    return Arrays.hashCode(write(new Wire()).toBytes());
+    return Arrays.hashCode(identity());
   }
 }

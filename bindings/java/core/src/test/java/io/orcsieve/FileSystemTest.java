@@ -216,15 +216,15 @@ class FileSystemTest {
 
   @Test
   void stoppingHalfWayClosesTheFile() throws IOException {
-    ScanOptions options = ALL.withMaskColumns("ip");
+    Support.writeIds(folder.resolve("t/k=1/0.orc"), 5000);
     try (Table table = Table.open(disk, TABLE, ALL)) {
-      Scan closed = table.scan(options);
+      Scan closed = table.scan(IDS);
       closed.next().close();
       assertEquals(1, disk.open.size());
       closed.close();
       assertAllClosedOnce(disk);
 
-      try (Scan cancelled = table.scan(IDS.withSetting("batch_rows", 10))) {
+      try (Scan cancelled = table.scan(IDS)) {
         cancelled.next().close();
         assertEquals(1, disk.open.size());
         cancelled.cancel();

@@ -1,7 +1,6 @@
 package io.orcsieve;
 
 import static io.orcsieve.Support.ALL;
-import static io.orcsieve.Support.FLOWS;
 import static io.orcsieve.Support.assertFails;
 import static io.orcsieve.Support.assertInvalid;
 import static io.orcsieve.Support.firstColumn;
@@ -28,14 +27,20 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class FileTaskTest {
-  /** In the flows, a row's id is its position. */
   private static final Type IDS = Type.parseSchema("record_id bigint");
 
   @TempDir Path folder;
+  private Path ids;
+
+  @BeforeEach
+  void writeIds() throws IOException {
+    ids = Support.writeIds(folder.resolve("ids.orc"), 20_000);
+  }
 
   private static FileTask task(Path file) throws IOException {
     return new FileTask(Entry.file(file.toString(), Files.size(file)));
@@ -48,7 +53,7 @@ class FileTaskTest {
     }
   }
 
-  private static List<Object> ids(FileTask... tasks) throws IOException {
+  private static List<Object> idsOf(FileTask... tasks) throws IOException {
     return firstColumn(rows(IDS, ALL, tasks));
   }
 
@@ -56,9 +61,9 @@ class FileTaskTest {
     return LongStream.range(start, end).boxed().collect(Collectors.toList());
   }
 
-  private static List<FileLayout.Stripe> stripes() throws IOException {
-    try (OrcFile file = OrcFile.open(FLOWS)) {
-      return file.describe().stripes();
+  private FileLayout.Stripe secondStripe() throws IOException {
+    try (OrcFile file = OrcFile.open(ids)) {
+      return file.describe().stripes().get(1);
     }
   }
 
@@ -106,24 +111,24 @@ class FileTaskTest {
 
   @Test
   void splitsThatTileAFileGiveEachRowOnce() throws IOException {
-    FileLayout.Stripe second = stripes().get(1);
-    FileTask head = task(FLOWS).withSplit(0, second.offset());
-    FileTask rest = task(FLOWS).withSplit(second.offset(), Long.MAX_VALUE);
-    assertEquals(range(0, stripes().get(0).rowCount()), ids(head));
-    assertEquals(range(0, 20_000), ids(head, rest));
+    FileLayout.Stripe second = secondStripe();
+    FileTask head = task(ids).withSplit(0, second.offset());
+    FileTask rest = task(ids).withSplit(second.offset(), Long.MAX_VALUE);
+    assertEquals(range(0, 1000), idsOf(head));
+    assertEquals(range(0, 20_000), idsOf(head, rest));
     assertEquals(second.offset(), rest.splitStart());
-    assertEquals(Files.size(FLOWS), rest.splitEnd());
+    assertEquals(Files.size(ids), rest.splitEnd());
   }
 
   @Test
   void rowGroupsAndPositionsChooseRows() throws IOException {
-    FileTask whole = task(FLOWS);
-    int groupRows = ids(whole.withRowGroups(0)).size();
-    assertEquals(range(groupRows, 2 * groupRows), ids(whole.withRowGroups(1)));
-    assertEquals(asList(), ids(whole.withRowGroups()));
+    FileTask whole = task(ids);
+    assertEquals(range(900, 1100), idsOf(whole.withRowGroups(10, 9)));
+    assertEquals(asList(), idsOf(whole.withRowGroups()));
     assertEquals(
-        asList(19_996L, 19_998L), ids(whole.withFirstRow(19_996).withRowsLeftOut(19_999, 19_997)));
-    assertInvalid("row group", () -> ids(whole.withRowGroups(1_000_000)));
+        asList(19_996L, 19_998L),
+        idsOf(whole.withFirstRow(19_996).withRowsLeftOut(19_999, 19_997)));
+    assertInvalid("row group", () -> idsOf(whole.withRowGroups(1_000_000)));
   }
 
   @Test
@@ -143,19 +148,19 @@ class FileTaskTest {
 
   @Test
   void eachRowComesWithItsFileAndPosition() throws IOException {
-    Path copy = put(FLOWS, "copy.orc");
+    Path copy = put(ids, "copy.orc");
     ScanOptions options =
         ALL.withFilter(Predicate.sql("record_id = 12345"))
             .withFileColumn("file")
             .withPositionColumn("row");
     assertEquals(
-        asList(asList(12345L, FLOWS.toString(), 12345L), asList(12345L, copy.toString(), 12345L)),
-        rows(IDS, options, task(FLOWS), task(copy)));
+        asList(asList(12345L, ids.toString(), 12345L), asList(12345L, copy.toString(), 12345L)),
+        rows(IDS, options, task(ids), task(copy)));
   }
 
   @Test
   void aScanResumesWhereverItWasStopped() throws IOException {
-    List<FileTask> tasks = asList(task(FLOWS), task(FLOWS).withRowsLeftOut(997));
+    List<FileTask> tasks = asList(task(ids), task(ids).withRowsLeftOut(997));
     ScanOptions options =
         ALL.withFilter(Predicate.sql("record_id % 997 = 0")).withSetting("batch_rows", 4);
     List<List<Object>> expected = rows(IDS, options, tasks.toArray(new FileTask[0]));
@@ -176,25 +181,26 @@ class FileTaskTest {
 
   @Test
   void aFailureHasItsPlaceAndTheScanSaysWhereToResume() throws IOException {
-    byte[] bytes = Files.readAllBytes(FLOWS);
-    FileLayout.Stripe second = stripes().get(1);
+    byte[] bytes = Files.readAllBytes(ids);
+    FileLayout.Stripe second = secondStripe();
     int footerEnd = (int) (second.offset() + second.sizeBytes());
-    Arrays.fill(bytes, footerEnd - 40, footerEnd, (byte) 0xff);
+    Arrays.fill(bytes, footerEnd - 20, footerEnd, (byte) 0xff);
     Path damaged = Files.write(folder.resolve("damaged.orc"), bytes);
-    try (Scan scan = Scan.open(IDS, asList(task(FLOWS), task(damaged)), ALL)) {
+    try (Scan scan = Scan.open(IDS, asList(task(ids), task(damaged)), ALL)) {
       OrcSieveException failure = assertThrows(OrcSieveException.class, () -> Support.rows(scan));
       assertEquals(Kind.CORRUPT, failure.kind());
       assertEquals(Optional.of(damaged.toString()), failure.file());
       assertEquals(OptionalInt.of(1), failure.stripe());
       assertEquals(1, scan.taskReached());
-      assertEquals(stripes().get(0).rowCount(), scan.rowReached());
+      assertEquals(1000, scan.rowReached());
     }
 
     OrcSieveException clash =
         assertThrows(
-            OrcSieveException.class, () -> rows(Type.parseSchema("ip date"), ALL, task(FLOWS)));
-    assertEquals(Optional.of(FLOWS.toString()), clash.file());
-    assertEquals(Optional.of("ip"), clash.column());
+            OrcSieveException.class,
+            () -> rows(Type.parseSchema("record_id date"), ALL, task(ids)));
+    assertEquals(Optional.of(ids.toString()), clash.file());
+    assertEquals(Optional.of("record_id"), clash.column());
 
     OrcSieveException nowhere = assertThrows(OrcSieveException.class, () -> Type.parseSchema("?"));
     assertFalse(nowhere.file().isPresent() || nowhere.stripe().isPresent());
@@ -203,7 +209,7 @@ class FileTaskTest {
 
   @Test
   void bytesKeepATaskAndDamagedOnesAreRefused() throws IOException {
-    FileTask task = task(FLOWS).withRowsLeftOut(3).withFirstRow(2);
+    FileTask task = task(ids).withRowsLeftOut(3).withFirstRow(2);
     byte[] bytes = task.toBytes();
     assertEquals(task, FileTask.fromBytes(bytes));
     assertTrue(task.constants().isEmpty());

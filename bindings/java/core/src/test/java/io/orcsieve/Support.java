@@ -44,6 +44,21 @@ final class Support {
     return ROOT.resolve("tests/data/cli/" + name + ".orc");
   }
 
+  /** Ids from 0 in a column {@code record_id}, in row groups of 100 and stripes of 1,000. */
+  static Path writeIds(Path path, int count) throws IOException {
+    RowBuffer rows = new RowBuffer(Type.parseSchema("record_id bigint"));
+    for (int id = 0; id < count; id++) {
+      rows.setLong(0, id).endRow();
+    }
+    WriterOptions options =
+        new WriterOptions().withSetting("row_group_rows", 100).withSetting("stripe_rows", 1000);
+    try (OrcWriter writer = OrcWriter.create(path, rows.schema(), options)) {
+      writer.write(rows);
+      writer.finish();
+    }
+    return path;
+  }
+
   /** This platform's library among the compiled classes. */
   static Path library() throws URISyntaxException {
     String name = OrcSieve.resource(System.getProperty("os.name"), System.getProperty("os.arch"));

@@ -6,6 +6,7 @@ import static java.util.Arrays.asList;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.io.ByteArrayOutputStream;
 import java.io.File;
 import java.io.IOException;
 import java.lang.reflect.Field;
@@ -53,7 +54,8 @@ class ValgrindTest {
             "-XX:+UseSerialGC",
             "-XX:-UsePerfData",
             "-Djava.library.path=" + Support.library().getParent(),
-            Program.class.getName());
+            Program.class.getName(),
+            folder);
     String[] output = Support.run(Stream.concat(valgrind, java).toArray()).split(LAST_STEP, -1);
     assertEquals(2, output.length, output[0]);
     assertEquals(Collections.emptyList(), errors(output[0]));
@@ -103,8 +105,10 @@ class ValgrindTest {
           ALL.withFilter(Predicate.sql("VALUE_EXIST_IN_FILE(id, 'ids')", lists))
               .withSetting("batch_rows", 5);
       List<Object> ids = new ArrayList<>();
+      ByteArrayOutputStream copy = new ByteArrayOutputStream();
       try (OrcFile file = OrcFile.open(new Support.Memory(TYPES));
-          Scan scan = file.scan(options)) {
+          Scan scan = file.scan(options);
+          OrcWriter writer = OrcWriter.create(copy, scan.schema(), new WriterOptions())) {
         for (Batch batch; (batch = scan.next()) != null; ) {
           List<List<Object>> rows = Support.rows(batch);
           rows.forEach(row -> ids.add(row.get(0)));
@@ -112,16 +116,29 @@ class ValgrindTest {
             readByAddress(batch.column(i));
           }
           long array = unsafe("allocateMemory", ARROW_ARRAY_BYTES);
-          batch.exportTo(array, unsafe("allocateMemory", ARROW_SCHEMA_BYTES));
+          long schema = unsafe("allocateMemory", ARROW_SCHEMA_BYTES);
+          batch.exportTo(array, schema);
           batch.close();
           // The export outlives the batch: read array->children[0]->buffers[1][0].
           long buffers = unsafe("getLong", unsafe("getLong", unsafe("getLong", array + 48)) + 40);
           check(
               unsafe("getInt", unsafe("getLong", buffers + 8)) == (Integer) rows.get(0).get(0),
               "an export");
+          writer.write(array, schema);
         }
+        writer.finish();
       }
       check(ids.equals(asList(1, 2, 3, 5, 8, 13, 21, 34)), "the listed rows");
+
+      // The scan is freed with its file open.
+      Disk disk = new Disk(Paths.get(args[0]));
+      Files.write(disk.folder.resolve("copy.orc"), copy.toByteArray());
+      try (Table table = Table.open(disk, asList(Disk.TOP + "/copy.orc"), ALL);
+          Scan scan = table.scan(ALL.withMaskColumns("id"));
+          Batch probe = scan.next()) {
+        check(probe.rowCount() == ids.size(), "the rows that were written");
+      }
+      check(disk.closes == 2, "the files of a host");
 
       runOutOfHeap();
 
