@@ -7,7 +7,7 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>orcsieve-core</artifactId>
-  <description>The ORC reader, sampler and partitioner, with their native library</description>
+  <description>The ORC reader, writer, sampler and partitioner, with their native library</description>
 
   <properties>
     <!-- The cargo profile. -Dorcsieve.library=FILE takes a built library and runs no cargo, and so

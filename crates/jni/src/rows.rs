@@ -36,7 +36,17 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
+    /// Rows to test or route, in whose strings any bytes that are not UTF-8 count as U+FFFD.
     pub fn new(env: &mut Env, array: &'a JObjectArray<'a>) -> Result<Self> {
+        Self::read(env, array, BadText::Replace)
+    }
+
+    /// Rows to store or return, whose strings must be UTF-8.
+    pub fn exact(env: &mut Env, array: &'a JObjectArray<'a>) -> Result<Self> {
+        Self::read(env, array, BadText::Refuse)
+    }
+
+    fn read(env: &mut Env, array: &'a JObjectArray<'a>, bad_text: BadText) -> Result<Self> {
         let head = array.get_element(env, 0)?;
         let head = env.cast_local::<JByteArray>(head)?;
         let mut input = Reader::new(env, &head)?;
@@ -44,7 +54,7 @@ impl<'a> Rows<'a> {
         if handle.0 != 0 {
             return Ok(Self { batch: handle.get::<Batch>()?.rows.clone(), parts: None });
         }
-        let parts = Parts { array, rows: input.number()? };
+        let parts = Parts { array, rows: input.number()?, bad_text };
         let schema = read_schema(&mut input)?;
         let columns = schema.fields().iter().enumerate().map(|(at, field)| {
             env.with_local_frame(8, |env| parts.column(env, FIRST_COLUMN + 3 * at, field))
@@ -72,9 +82,16 @@ impl<'a> Rows<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
+enum BadText {
+    Replace,
+    Refuse,
+}
+
 struct Parts<'a> {
     array: &'a JObjectArray<'a>,
     rows: usize,
+    bad_text: BadText,
 }
 
 impl Parts<'_> {
@@ -116,7 +133,11 @@ impl Parts<'_> {
                 let offsets = OffsetBuffer::<i32>::from_lengths(lengths.map(|n| n.try_into().unwrap_or(0)));
                 let size = offsets.last().map_or(Ok(0), |end| usize::try_from(*end)).map_err(internal)?;
                 let binary = BinaryArray::try_new(offsets, self.bytes(env, at + 2, size)?.into(), nulls)?;
-                if *data_type == DataType::Utf8 { Arc::new(strings(binary)) } else { Arc::new(binary) }
+                if *data_type == DataType::Utf8 {
+                    Arc::new(strings(&binary, field, self.bad_text)?)
+                } else {
+                    Arc::new(binary)
+                }
             }
             _ => {
                 let strict = CastOptions { safe: false, ..CastOptions::default() };
@@ -136,7 +157,14 @@ fn bits<T: Default + PartialEq>(flags: &[T]) -> BooleanBuffer {
     BooleanBuffer::collect_bool(flags.len(), |row| flags[row] != T::default())
 }
 
-fn strings(binary: BinaryArray) -> StringArray {
-    StringArray::try_from_binary(binary.clone())
-        .unwrap_or_else(|_| binary.iter().map(|bytes| bytes.map(String::from_utf8_lossy)).collect())
+fn strings(binary: &BinaryArray, field: &Field, bad_text: BadText) -> Result<StringArray> {
+    match (StringArray::try_from_binary(binary.clone()), bad_text) {
+        (Ok(strings), _) => Ok(strings),
+        (Err(_), BadText::Replace) => {
+            Ok(binary.iter().map(|bytes| bytes.map(String::from_utf8_lossy)).collect())
+        }
+        (Err(_), BadText::Refuse) => {
+            Err(invalid(format!("a string of column `{}` is not UTF-8", field.name())))
+        }
+    }
 }

@@ -46,7 +46,7 @@ natives! {
     }
 
     fn taskWithConstants(env, _, task: JByteArray<'local>, row: JObjectArray<'local>) -> JByteArray<'local> {
-        let task = from_java(env, &task)?.with_constants(Rows::new(env, &row)?.batch)?;
+        let task = from_java(env, &task)?.with_constants(Rows::exact(env, &row)?.batch)?;
         to_java(env, &task)
     }
 

@@ -152,7 +152,7 @@ natives! {
     }
 
     fn writerWrite(env, class, writer: Handle, rows: JObjectArray<'local>, stream: JObject<'local>) -> () {
-        let batch = Rows::new(env, &rows)?.batch;
+        let batch = Rows::exact(env, &rows)?.batch;
         with_host(env, class, &stream, || writer.get::<FileWriter>()?.write(&batch))
     }
 

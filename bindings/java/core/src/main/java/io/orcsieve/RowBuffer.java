@@ -182,7 +182,7 @@ public final class RowBuffer extends Rows {
 
   /**
    * Sets a binary value, or a string from its UTF-8 bytes. In a string, bytes that are not UTF-8
-   * count as U+FFFD.
+   * count as U+FFFD, except that an {@link OrcWriter} and a {@link FileTask} refuse them.
    */
   public RowBuffer setBytes(int column, byte[] source, int offset, int length) {
     Values values = columns[column];

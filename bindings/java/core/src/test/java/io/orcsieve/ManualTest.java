@@ -66,12 +66,13 @@ class ManualTest {
     Files.copy(
         FLOWS,
         Files.createDirectories(folder.resolve("flows/day=2023-11-14")).resolve("part-0.orc"));
+    String inFolder = "\"" + java.util.regex.Matcher.quoteReplacement(folder.toString()) + "/$1";
     List<Path> sources = new ArrayList<>();
     for (String name : examples.keySet()) {
       String source =
           String.format(
               "%s public class %s { public static void run() throws Exception { %s }}",
-              IMPORTS, name, examples.get(name).replace("\"flows", "\"" + folder + "/flows"));
+              IMPORTS, name, examples.get(name).replaceAll("\"(flows|web\\.orc)", inFolder));
       sources.add(Files.write(folder.resolve(name + ".java"), source.getBytes(UTF_8)));
     }
     Support.compile(folder, sources.stream());

@@ -214,6 +214,15 @@ class WriterTest {
   }
 
   @Test
+  void aStringThatIsNotUtf8IsRefused() throws IOException {
+    RowBuffer rows = new RowBuffer(Type.parseSchema("name string"));
+    rows.setBytes(0, new byte[] {'a', (byte) 0xe9}, 0, 2).endRow();
+    try (OrcWriter writer = OrcWriter.create(path, rows.schema(), DEFAULTS)) {
+      assertInvalid("`name` is not UTF-8", () -> writer.write(rows));
+    }
+  }
+
+  @Test
   void anUnfinishedLocalFileIsHiddenAndThenRemoved() throws IOException {
     OrcWriter writer = OrcWriter.create(path, IDS, DEFAULTS.withSetting("stripe_rows", 10));
     writer.write(ids(1000));
