@@ -43,7 +43,9 @@ class FileTaskTest {
   }
 
   private static FileTask task(Path file) throws IOException {
-    return new FileTask(Entry.file(file.toString(), Files.size(file)));
+    try (Table table = Table.open(file, ALL.withSchema("struct<>"))) {
+      return new FileTask(table.files().get(0).entry());
+    }
   }
 
   private static List<List<Object>> rows(Type schema, ScanOptions options, FileTask... tasks)
