@@ -59,7 +59,7 @@ impl Object {
         };
         match self.store.get_opts(&self.key, options).await {
             // Not every store honours If-Match.
-            Ok(response) if entry(self.entry.path().to_owned(), &response.meta) == self.entry => Ok(response),
+            Ok(response) if self.entry.is_unchanged_in(&entry(String::new(), &response.meta)) => Ok(response),
             Ok(_) | Err(object_store::Error::Precondition { .. }) => {
                 Err(io::Error::other("the object changed during the scan"))
             }

@@ -5,6 +5,7 @@
 mod demo;
 mod inspect;
 mod plan;
+mod pruning;
 mod round_trip;
 mod s3;
 mod scan;

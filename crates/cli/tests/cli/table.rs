@@ -126,6 +126,14 @@ fn pruned_files_give_their_columns_too() {
 }
 
 #[test]
+fn a_half_written_file_fails_only_the_scans_that_need_it() {
+    let scratch = people(&["t/day=1/f"]);
+    scratch.write("t/day=2/f", "ORC, and not yet a tail");
+    assert_eq!(partitions(&scratch, &["t"], "day = 1"), [r#""day":1"#]);
+    scratch.run(&["scan", "t", "--where", "day > 0"]).fails(1, "t/day=2/f: ");
+}
+
+#[test]
 fn a_file_counts_once_however_it_is_reached() {
     let scratch = people(&["t/day=1/f", "t/day=2/sub/f", "outside/f"]);
     for (link, target) in [("t/a-link", "day=1"), ("t/day=latest", "day=2"), ("t/day=2/g", "../day=1/f")] {

@@ -77,6 +77,7 @@ impl fmt::Debug for SummaryOptions {
 
 impl Table {
     /// The summary of the rows that `scan`'s filter keeps, reading only the key and filter columns.
+    /// A limit in `scan` is not applied.
     ///
     /// It works on as many threads as `scan` sets, and the result does not depend on their number.
     ///
@@ -104,7 +105,8 @@ impl Table {
         }
         let threads = scan.threads.min(self.files().len()).max(1);
         let columns = spec.columns().iter().map(|column| column.name());
-        let scan = scan.clone().with_columns(columns).with_threads((scan.threads / threads).max(1));
+        let unlimited = ScanOptions { limit: None, ..scan.clone() };
+        let scan = unlimited.with_columns(columns).with_threads((scan.threads / threads).max(1));
         let empty = || options.sampler(spec).finish();
         let table_bytes = self.files().iter().map(TableFile::size_bytes).sum();
         let of_file = |file| summarize_file(file, options.stride(file, table_bytes)?, spec, &scan, options);

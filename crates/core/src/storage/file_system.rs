@@ -151,6 +151,14 @@ impl Entry {
         self.version.as_deref()
     }
 
+    /// Whether `now` is this file unchanged. Without a version, only the size can tell.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    pub fn is_unchanged_in(&self, now: &Self) -> bool {
+        self.size_bytes == now.size_bytes && (self.version.is_none() || self.version == now.version)
+    }
+
     pub(crate) fn name(&self) -> &str {
         self.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
     }

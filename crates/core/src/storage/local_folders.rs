@@ -47,8 +47,9 @@ impl FileSystem for LocalFileSystem {
     fn open(&self, file: &Entry) -> Result<Arc<dyn Source>> {
         let source = LocalFile::open(file.path())?;
         let metadata = existing(fs::metadata(file.path()), file.path())?;
-        if metadata.map(|metadata| entry(file.path().to_owned(), &metadata)).as_ref() != Some(file) {
-            return Err(Error::from(io::Error::other("the file changed during the scan")).at(file.path()));
+        if !metadata.is_some_and(|now| file.is_unchanged_in(&entry(file.path().to_owned(), &now))) {
+            let changed = io::Error::other("the file changed during the scan");
+            return Err(Error::from(changed).in_file(file.path()));
         }
         Ok(Arc::new(source))
     }

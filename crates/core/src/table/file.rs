@@ -2,13 +2,13 @@
 
 use std::{fmt, slice, sync::Arc};
 
-use arrow::{
-    array::{RecordBatch, RecordBatchOptions},
-    datatypes::SchemaRef,
-};
-use bytes::Bytes;
+use arrow::{array::RecordBatch, datatypes::SchemaRef};
 
-use super::{Entry, FileSystem, TableOptions, partitions::Values};
+use super::{
+    Entry, TableOptions,
+    partitions::{self, Values},
+    tails::Survey,
+};
 use crate::{FileTask, OrcFile, Result, Scan, ScanOptions};
 
 /// What a table's files have in common.
@@ -21,13 +21,13 @@ pub(super) struct Shared {
 
 impl Shared {
     pub fn scan(&self, files: &[TableFile], options: &ScanOptions) -> Result<Scan> {
-        let own = &self.options.scan;
+        let fixed = &self.options.scan;
         let options = ScanOptions {
-            schema: own.schema.clone(),
-            schema_match: own.schema_match,
-            case_sensitive: own.case_sensitive,
-            timestamp_unit: own.timestamp_unit,
-            time_zone: own.time_zone.clone(),
+            schema: fixed.schema.clone(),
+            schema_match: fixed.schema_match,
+            case_sensitive: fixed.case_sensitive,
+            timestamp_unit: fixed.timestamp_unit,
+            time_zone: fixed.time_zone.clone(),
             ..options.clone()
         };
         let tasks = files.iter().map(TableFile::task).collect::<Result<_>>()?;
@@ -38,35 +38,6 @@ impl Shared {
             scan.count_reads(survey.requests, survey.bytes_read);
         }
         Ok(scan)
-    }
-}
-
-/// What reading a file's tail showed, and cost.
-pub(super) struct Survey {
-    rows: u64,
-    pub requests: u64,
-    pub bytes_read: u64,
-    /// The file without its source, so that it holds no handle.
-    tail: Option<OrcFile>,
-}
-
-impl Survey {
-    /// Also gives the file's own schema.
-    pub fn read(file_system: &dyn FileSystem, entry: &Entry) -> Result<(Self, SchemaRef)> {
-        let file = OrcFile::open(file_system.open(entry)?)?;
-        file.refuse_acid().map_err(|error| error.in_file(entry.path()))?;
-        let tail = Some(file.with_source(Arc::new(Bytes::new())));
-        let (requests, bytes_read) = (file.tail_requests(), file.tail_bytes_read());
-        Ok((Self { rows: file.rows(), requests, bytes_read, tail }, file.own_schema))
-    }
-
-    /// Takes the tail's size out of `room_bytes`, or lets the tail go.
-    pub fn fit_tail_in(&mut self, room_bytes: &mut usize) {
-        let size_bytes = self.tail.as_ref().map_or(0, |file| file.tail.memory_bytes());
-        match room_bytes.checked_sub(size_bytes) {
-            Some(left) => *room_bytes = left,
-            None => self.tail = None,
-        }
     }
 }
 
@@ -104,10 +75,7 @@ impl TableFile {
     /// One row with the partition columns that the folders on its path give a value.
     pub fn partition_values(&self) -> Result<RecordBatch> {
         let Shared { schema, stored_columns, .. } = &*self.0.shared;
-        let (columns, arrays): (Vec<_>, _) =
-            self.0.values.iter().map(|(position, value)| (stored_columns + position, value.clone())).unzip();
-        let one_row = RecordBatchOptions::new().with_row_count(Some(1));
-        Ok(RecordBatch::try_new_with_options(schema.project(&columns)?.into(), arrays, &one_row)?)
+        partitions::row(&schema.fields()[*stored_columns..], &self.0.values)
     }
 
     /// The rows in the file. In a table with a given schema, each call reads the file's tail.
@@ -123,7 +91,7 @@ impl TableFile {
     }
 
     /// Scans this file alone, with the table's schema. The figures include what opening the table
-    /// read of this file, so those of all the files add up to those of a scan of the table.
+    /// read of this file. A scan of the table adds those of all its files, and the tails of pruned ones.
     pub fn scan(&self, options: &ScanOptions) -> Result<Scan> {
         self.0.shared.scan(slice::from_ref(self), options)
     }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use arrow::{
-    array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray, StringArray},
+    array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray, StringArray, new_null_array},
     compute::{CastOptions, cast, cast_with_options, nullif},
     datatypes::{DataType, Float32Type, Float64Type, TimeUnit},
     util::display::{ArrayFormatter, FormatOptions},
@@ -49,10 +49,12 @@ impl PartitionName {
             fraction
                 .is_some_and(|rest| rest.len() <= 7 && rest.bytes().all(|c| c == b'.' || c.is_ascii_digit()))
         };
+        let is_double = |number: f64| {
+            as_java_prints(number) == text || (text.contains('.') && format!("{number:?}") == text)
+        };
         Some(if text.parse::<i64>().is_ok_and(|number| number.to_string() == text) {
             DataType::Int64
-        } else if text.parse::<f64>().is_ok_and(|number| text.contains('.') && format!("{number:?}") == text)
-        {
+        } else if text.parse().is_ok_and(is_double) {
             DataType::Float64
         } else if text.parse::<bool>().is_ok() {
             DataType::Boolean
@@ -65,18 +67,54 @@ impl PartitionName {
         })
     }
 
-    /// The value as an array of one row.
+    /// The value as an array of one row. A type that would lose some of its digits is an error.
     pub(crate) fn to_array(&self, data_type: &DataType) -> Result<ArrayRef> {
-        let text: ArrayRef = Arc::new(StringArray::from(vec![self.value.as_deref()]));
-        cast_with_options(&text, data_type, &CastOptions { safe: false, ..Default::default() }).map_err(
-            |_| {
-                let value = self.value.as_deref().unwrap_or(NULL_VALUE);
-                Error::invalid(format!(
-                    "`{value}` is no value of partition column `{}`, a {data_type}",
-                    self.key
-                ))
-            },
-        )
+        let Some(text) = self.value.as_deref() else { return Ok(new_null_array(data_type, 1)) };
+        parse_value(text, data_type).ok_or_else(|| {
+            Error::invalid(format!("`{text}` is no value of partition column `{}`, a {data_type}", self.key))
+        })
+    }
+
+    /// Whether a column of this type could have named the folder. `007` is no integer's name.
+    pub(crate) fn is_spelled_as(&self, data_type: &DataType) -> bool {
+        let Some(text) = self.value.as_deref() else { return true };
+        let Some(value) = parse_value(text, data_type) else { return false };
+        // Decimals keep their folders when the column's scale grows.
+        matches!(data_type, DataType::Decimal128(..)) || spell(&value, 0).is_ok_and(|spelled| spelled == text)
+    }
+}
+
+fn parse_value(text: &str, data_type: &DataType) -> Option<ArrayRef> {
+    if loses_digits(text, data_type) {
+        return None;
+    }
+    let strict = CastOptions { safe: false, ..Default::default() };
+    let parse_as = |data_type| cast_with_options(&StringArray::from(vec![text]), data_type, &strict).ok();
+    match data_type {
+        // Arrow knows a zone by its name only with a feature that we leave out.
+        DataType::Timestamp(unit, Some(zone)) if &**zone == "UTC" => {
+            cast(&parse_as(&DataType::Timestamp(*unit, Some("+00:00".into())))?, data_type).ok()
+        }
+        _ => parse_as(data_type),
+    }
+}
+
+/// Whether Arrow's cast would round the value, or cut the time off a date.
+fn loses_digits(text: &str, data_type: &DataType) -> bool {
+    let fraction = text.split_once('.').map_or("", |(_, fraction)| fraction);
+    let fraction = fraction.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+    let places = fraction.trim_end_matches('0').len();
+    match data_type {
+        DataType::Decimal128(_, scale) => places > usize::try_from(*scale).unwrap_or(0),
+        DataType::Timestamp(TimeUnit::Second, _) => places > 0,
+        DataType::Timestamp(TimeUnit::Millisecond, _) => places > 3,
+        DataType::Timestamp(TimeUnit::Microsecond, _) => places > 6,
+        DataType::Timestamp(TimeUnit::Nanosecond, _) => places > 9,
+        DataType::Date32 => {
+            let time = text.split_once([' ', 'T']).map_or("", |(_, time)| time);
+            time.contains(|c| matches!(c, '1'..='9'))
+        }
+        _ => false,
     }
 }
 
@@ -120,24 +158,8 @@ pub(crate) fn append_level(
     paths: &mut [String],
 ) -> Result<()> {
     let key = escape(name);
-    let column = match column.data_type() {
-        DataType::Timestamp(unit, Some(_)) => cast(column, &DataType::Timestamp(*unit, None))?,
-        _ => Arc::clone(column),
-    };
-    let options = FormatOptions::new().with_timestamp_format(Some("%Y-%m-%d %H:%M:%S%.9f"));
-    let formatter = ArrayFormatter::try_new(&column, &options)?;
     for (&row, path) in rows.iter().zip(paths) {
-        let value = escape(&match column.data_type() {
-            _ if column.is_null(row) => NULL_VALUE.into(),
-            DataType::Float32 => as_java_prints(column.as_primitive::<Float32Type>().value(row) + 0.0),
-            DataType::Float64 => as_java_prints(column.as_primitive::<Float64Type>().value(row) + 0.0),
-            DataType::Binary => String::from_utf8(column.as_binary::<i32>().value(row).into())
-                .map_err(|_| Error::unsupported("bytes that are not UTF-8 cannot name a folder"))?,
-            DataType::Timestamp(..) => {
-                formatter.value(row).try_to_string()?.trim_end_matches('0').trim_end_matches('.').into()
-            }
-            _ => formatter.value(row).try_to_string()?,
-        });
+        let value = escape(&spell(column, row)?);
         if key.len() + 1 + value.len() > MAX_NAME_BYTES {
             let start: String = value.chars().take(30).collect();
             return Err(Error::limit(format!(
@@ -147,6 +169,30 @@ pub(crate) fn append_level(
         path.extend([&key, "=", &value, "/"]);
     }
     Ok(())
+}
+
+/// One value of `column` as a folder's name has it, before escaping. Instants are times in UTC.
+fn spell(column: &ArrayRef, row: usize) -> Result<String> {
+    let formatted = |value: &ArrayRef| {
+        let options = FormatOptions::new().with_timestamp_format(Some("%Y-%m-%d %H:%M:%S%.9f"));
+        ArrayFormatter::try_new(value, &options)?.value(0).try_to_string()
+    };
+    let value = column.slice(row, 1);
+    Ok(match value.data_type() {
+        _ if value.is_null(0) => NULL_VALUE.into(),
+        DataType::Float32 => as_java_prints(value.as_primitive::<Float32Type>().value(0) + 0.0),
+        DataType::Float64 => as_java_prints(value.as_primitive::<Float64Type>().value(0) + 0.0),
+        DataType::Binary => String::from_utf8(value.as_binary::<i32>().value(0).into())
+            .map_err(|_| Error::unsupported("bytes that are not UTF-8 cannot name a folder"))?,
+        DataType::Timestamp(unit, _) => {
+            let text = formatted(&cast(&value, &DataType::Timestamp(*unit, None))?)?;
+            if text.starts_with(['+', '-']) {
+                return Err(Error::unsupported("a time outside the years 0 to 9999 cannot name a folder"));
+            }
+            text.trim_end_matches('0').trim_end_matches('.').into()
+        }
+        _ => formatted(&value)?,
+    })
 }
 
 fn as_java_prints<T: Copy + Into<f64> + LowerExp + std::fmt::Debug>(value: T) -> String {
@@ -161,11 +207,11 @@ fn as_java_prints<T: Copy + Into<f64> + LowerExp + std::fmt::Debug>(value: T) ->
     }
 }
 
-/// Markers, checksums, staging folders and unfinished copies. A partition key may start with `_`.
+/// Markers, checksums, staging folders and unfinished copies. A partition's name may look like these.
 pub(crate) fn is_hidden(entry: &Entry) -> bool {
     let name = entry.name();
     let is_partition = entry.is_folder() && name.contains('=');
-    name.starts_with('.') || (name.starts_with('_') && !is_partition) || name.ends_with("._COPYING_")
+    name.starts_with('.') || (!is_partition && (name.starts_with('_') || name.ends_with("._COPYING_")))
 }
 
 /// Whether only a bucketed table has a file of this name. Hive's own `000003_0` proves nothing, as
@@ -195,7 +241,8 @@ pub(super) fn refuse_acid(folder: &Entry) -> Result<()> {
         let rest = folder.name().strip_prefix(prefix).unwrap_or_default();
         rest.split('_').take_while(|part| is_number(part)).count() >= numbers
     };
-    if starts("base_", 1) || starts("delta_", 2) || starts("delete_delta_", 2) {
+    let is_partition = folder.name().contains('=');
+    if !is_partition && (starts("base_", 1) || starts("delta_", 2) || starts("delete_delta_", 2)) {
         let cause =
             "this folder belongs to a Hive ACID (transactional) table, whose rows only Hive can resolve";
         return Err(Error::unsupported(cause).at(folder.path()));
@@ -225,11 +272,14 @@ mod tests {
         let time = DataType::Timestamp(TimeUnit::Microsecond, None);
         let cases = [
             (DataType::Int64, &["0", "-12", "9223372036854775807"][..]),
-            (DataType::Float64, &["1.5", "-0.25", "2.0"]),
+            (DataType::Float64, &["1.5", "-0.25", "2.0", "2.00000005E7", "1.0E-5", "-Infinity", "NaN"]),
             (DataType::Boolean, &["true", "false"]),
             (DataType::Date32, &["2019-01-24", "0001-01-01", "9999-12-31"]),
             (time, &["2019-01-24 10%3A00%3A00", "0001-01-01 00:00:00.5"]),
-            (DataType::Utf8, &["", "007", "+1", "1e3", "1.10", "NaN", "9223372036854775808", "2019-02-30"]),
+            (
+                DataType::Utf8,
+                &["", "007", "+1", "1e3", "1.10", "nan", "1E7", "9223372036854775808", "2019-02-30"],
+            ),
             (DataType::Utf8, &["2019-1-2", "2019-01-24 10", "2019-01-24 10:00:00+01", "TRUE"]),
         ];
         for (expected, values) in cases {
@@ -238,6 +288,19 @@ mod tests {
                 assert_eq!(name.inferred_type().as_ref(), Some(&expected), "{value}");
                 assert_eq!(name.to_array(&expected).unwrap().null_count(), 0, "{value}");
             }
+        }
+    }
+
+    #[test]
+    fn a_type_that_would_lose_digits_is_refused() {
+        let micros = DataType::Timestamp(TimeUnit::Microsecond, None);
+        for (data_type, fitting, too_long) in [
+            (DataType::Decimal128(5, 2), "1.250", "1.255"),
+            (DataType::Date32, "2019-01-24 00:00:00", "2019-01-24 10:00:00"),
+            (micros, "2019-01-24 10:00:00.000001000", "2019-01-24 10:00:00.0000001"),
+        ] {
+            let parse = |value| PartitionName::parse(&format!("k={value}")).unwrap().to_array(&data_type);
+            assert!(parse(fitting).is_ok() && parse(too_long).is_err(), "{data_type}");
         }
     }
 
@@ -273,6 +336,8 @@ mod tests {
         let acid =
             ["base_0000005", "base_0000005_v0000012", "delta_0000001_0000001_0000", "delete_delta_2_2"];
         assert!(acid.iter().all(refused));
-        assert!(!["base_", "base_station", "delta_2019", "delta_a_b", "data"].iter().any(refused));
+        assert!(
+            !["base_", "base_station", "delta_2019", "delta_a_b", "base_1_id=2", "data"].iter().any(refused)
+        );
     }
 }

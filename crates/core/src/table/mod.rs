@@ -9,6 +9,7 @@ mod listing;
 pub(crate) mod logs;
 pub(crate) mod merge;
 mod partitions;
+pub(crate) mod recorded;
 mod roots;
 mod surroundings;
 mod tails;
@@ -24,7 +25,7 @@ pub use listing::{ListedFile, Listing};
 
 use self::{file::Shared, listing::Scope, tails::Tails};
 use crate::{
-    Predicate, Result, Scan, ScanOptions,
+    FileTask, Predicate, Result, Scan, ScanOptions,
     storage::{Entry, FileSystem, LocalFileSystem},
 };
 
@@ -149,11 +150,12 @@ impl Table {
     }
 
     fn open_scope(scope: Scope, options: &TableOptions) -> Result<Self> {
-        let (tree, partitions) = scope.find(options)?;
+        let (tree, mut partitions) = scope.find(options)?;
         let tails = match &options.scan.schema {
             Some(given) => Tails::unread(given, &partitions)?,
             None => Tails::read(&tree.files, &partitions, options)?,
         };
+        partitions.take_recorded_types(&tails.records)?;
         let stored_columns = tails.columns.len();
         let stored = options.scan.retimed(&Schema::new(tails.columns));
         let schema = Arc::new(Schema::new([&stored.fields()[..], &partitions.fields()].concat()));
@@ -161,17 +163,22 @@ impl Table {
 
         let (mut surveys, mut pruned_reads) = (Vec::new(), Reads::default());
         for (file, survey) in tree.files.iter().zip(tails.surveys) {
-            if partitions.is_ruled_out(file.partition) {
+            if !partitions.is_ruled_out(file.partition) {
+                surveys.push(survey);
+            } else if let Some(survey) = survey {
                 pruned_reads.requests += survey.requests;
                 pruned_reads.bytes += survey.bytes_read;
-            } else {
-                surveys.push(survey);
             }
         }
         let listing = Arc::new(Listing::new(scope, tree, &partitions, options));
         let mut surveys = surveys.into_iter();
         let file = |listed: &ListedFile| {
-            TableFile::new(shared.clone(), listed.entry().clone(), listed.values.clone(), surveys.next())
+            TableFile::new(
+                shared.clone(),
+                listed.entry().clone(),
+                listed.values.clone(),
+                surveys.next().flatten(),
+            )
         };
         let files = listing.files().iter().map(file).collect();
         Ok(Self { shared, listing, files, pruned_reads })
@@ -198,6 +205,11 @@ impl Table {
     /// In the order of the paths, and by name under each.
     pub fn files(&self) -> &[TableFile] {
         &self.files
+    }
+
+    /// A task for each file, in their order, for a [`Scan::new`] with the table's schema.
+    pub fn tasks(&self) -> Result<Vec<FileTask>> {
+        self.files.iter().map(TableFile::task).collect()
     }
 
     /// How many folders the partition filter left out.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use arrow::{
     array::{ArrayRef, RecordBatch, RecordBatchOptions},
-    datatypes::{DataType, Field, Fields, Schema},
+    datatypes::{DataType, Field, FieldRef, Fields, Schema},
 };
 
-use super::{Entry, TableOptions, hive::PartitionName};
+use super::{Entry, TableOptions, hive::PartitionName, recorded};
 use crate::{Error, Predicate, Result, names, predicate::may_match};
 
 /// The values on the way to a folder: each one's position among the partition columns, and an
@@ -113,6 +113,32 @@ impl<'a> Partitions<'a> {
         Ok(self.columns.len() - 1)
     }
 
+    /// Gives each column the type that the files' `records` have for it, unless some folder's name
+    /// cannot have come from that type.
+    pub fn take_recorded_types(&mut self, records: &[Fields]) -> Result<()> {
+        let mut recorded_types = vec![Vec::new(); self.columns.len()];
+        for field in records.iter().flatten() {
+            if let Some(position) = self.position(field.name())? {
+                recorded_types[position].push(field.data_type());
+            }
+        }
+        let mut names = vec![Vec::new(); self.columns.len()];
+        for name in self.partitions.iter().flat_map(|partition| self.new_names(partition)) {
+            if let Some(position) = self.position(&name.key)? {
+                names[position].push(name);
+            }
+        }
+        for (position, column) in self.columns.iter_mut().enumerate() {
+            let fits =
+                |data_type: &DataType| names[position].iter().all(|name| name.is_spelled_as(data_type));
+            if let Some(data_type) = recorded::types_to_try(&recorded_types[position]).into_iter().find(fits)
+            {
+                column.field.set_data_type(data_type);
+            }
+        }
+        self.judge()
+    }
+
     /// Gives every partition its values, and tries the filter on them. Call it after the last
     /// [`add`](Self::add), and before asking about a partition.
     pub fn judge(&mut self) -> Result<()> {
@@ -182,7 +208,7 @@ impl<'a> Partitions<'a> {
 }
 
 /// `values` as one row, without those of `columns` that they leave open.
-pub(super) fn row(columns: &Fields, values: &Values) -> Result<RecordBatch> {
+pub(super) fn row(columns: &[FieldRef], values: &Values) -> Result<RecordBatch> {
     let fields: Fields = values.iter().map(|(position, _)| columns[*position].clone()).collect();
     let arrays = values.iter().map(|(_, array)| array.clone()).collect();
     let one_row = RecordBatchOptions::new().with_row_count(Some(1));

@@ -12,7 +12,10 @@ use crate::{
     Error, Result, find_column,
     orc::writer,
     partition::KeySpec,
-    table::hive::{self, PartitionName},
+    table::{
+        hive::{self, PartitionName},
+        recorded,
+    },
 };
 
 pub(super) struct Columns {
@@ -68,7 +71,10 @@ impl Columns {
         }
         let order = KeySpec::new(Vec::new(), key.sort_columns().to_vec())?;
         Ok(Self {
-            stored_schema: Arc::new(schema.project(&stored)?),
+            stored_schema: Arc::new(recorded::with_record(
+                schema.project(&stored)?,
+                schema.project(&partition)?.fields(),
+            )),
             schema,
             key,
             order,

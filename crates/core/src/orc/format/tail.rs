@@ -72,6 +72,7 @@ pub(crate) struct Tail {
     pub row_index_stride: usize,
     /// Encoded `ColumnStatistics`, by column id.
     pub statistics: Vec<Bytes>,
+    pub user_metadata: Vec<proto::UserMetadataItem>,
     metadata: Range<u64>,
     stored_metadata: OnceLock<Bytes>,
 }
@@ -147,6 +148,7 @@ impl Tail {
             rows,
             row_index_stride,
             statistics: footer.statistics,
+            user_metadata: footer.metadata,
             metadata,
             stored_metadata: OnceLock::new(),
         })

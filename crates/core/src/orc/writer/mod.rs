@@ -75,6 +75,16 @@ pub struct OrcWriter<W> {
     failed: bool,
 }
 
+/// What `schema`'s metadata holds for the footer: the entries whose keys are orcsieve's.
+fn user_metadata(schema: &SchemaRef) -> Vec<proto::UserMetadataItem> {
+    let ours = schema.metadata().iter().filter(|(key, _)| key.starts_with("orcsieve."));
+    let item = |(key, value): (&String, &String)| proto::UserMetadataItem {
+        name: Some(key.clone()),
+        value: Some(value.clone().into()),
+    };
+    ours.map(item).collect()
+}
+
 impl<W> fmt::Debug for OrcWriter<W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("OrcWriter").field("options", &self.options).finish_non_exhaustive()
@@ -156,6 +166,7 @@ impl<W: Write> OrcWriter<W> {
             number_of_rows: Some(self.stripes.iter().filter_map(|stripe| stripe.number_of_rows).sum()),
             stripes: self.stripes,
             types: self.columns.types(),
+            metadata: user_metadata(&self.schema),
             statistics: self.columns.file_statistics(),
             row_index_stride: self.options.row_group_rows.try_into().ok(),
             writer: Some(WRITER_ID),
