@@ -12,7 +12,7 @@ use orcsieve::{
 use orcsieve_cloud::{CloudFileSystem, is_url};
 use orcsieve_sql::SqlFilter;
 
-use crate::{progress::Progress, sizes};
+use crate::{note, progress::Progress, sizes};
 
 /// The flags of every command that reads a table.
 #[derive(Args)]
@@ -106,6 +106,15 @@ impl ReadArguments {
             options = options.with_filter(filter.to_predicate(&table.schema())?);
         }
         Ok(Input { table, options, columns_unknown })
+    }
+
+    /// Says why a scan of `table` read from files that its filter had ruled out, if it did.
+    pub fn note_pruned_tails(&self, table: &Table) {
+        let files = table.listing().pruned_files().len() as u64;
+        if self.schema.is_none() && files > 0 {
+            let files = sizes::counted(files, "skipped file");
+            note(&format!("the table's columns took the tail of {files} too; --schema saves that"));
+        }
     }
 
     pub fn schema(&self) -> Result<Option<SchemaRef>> {

@@ -128,6 +128,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         stats.finish_with(&format!("{:#}", Value::Object(figures)))?;
     }
     note(&summary(&metrics, table.folders_pruned(), elapsed));
+    arguments.read.note_pruned_tails(&table);
     if escaped_cells > 0 {
         note(&format!(
             "put ' before {} that a spreadsheet would run; --escape-formulas=false writes the exact text",

@@ -138,7 +138,10 @@ fn a_pruned_scan_equals_the_whole_table_filtered_afterwards() {
                 }
                 let Ok(predicate) = filter.to_predicate(&columns) else { continue };
 
-                let passing = filter.to_predicate(&whole.schema()).unwrap().evaluate(&whole).unwrap();
+                // A filter that compares a word with a number has no answer.
+                let Ok(passing) = filter.to_predicate(&whole.schema()).unwrap().evaluate(&whole) else {
+                    continue;
+                };
                 let expected = filter_record_batch(&whole, &passing).unwrap();
                 let found = rows_of(&table, &scan.clone().with_filter(predicate)).unwrap();
                 for field in columns.fields() {

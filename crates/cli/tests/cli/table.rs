@@ -119,7 +119,9 @@ fn pruned_files_give_their_columns_too() {
         scratch.csv(&["t", "--where", "a = 1 AND age IS NULL"]),
         "id,name,age,a,b\n1,ann,,1,1\n2,bo,,1,1\n"
     );
-    assert_eq!(scratch.csv(&["t", "--where", "a = 3"]), "id,name,age,a,b\n");
+    let nothing = scratch.run(&["scan", "t", "--where", "a = 3", "--format", "csv"]);
+    assert_eq!(nothing.stdout(), "id,name,age,a,b\n");
+    assert!(nothing.stderr().contains("the tail of 2 skipped files too; --schema saves that"));
     assert_eq!(scratch.csv(&["t", "--where", "a = 3 AND b = 1", "--schema", "id int"]), "id,a,b\n");
     scratch.run(&["scan", "t", "--where", "a = 3 AND nmae = 'bo'"]).fails(2, "unknown column `nmae`");
     scratch.run(&["scan", "t", "--where", "a = 3", "--select", "nmae"]).fails(2, "unknown column `nmae`");
