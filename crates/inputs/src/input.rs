@@ -11,6 +11,7 @@ use orcsieve::{
         datatypes::{Field, Schema, SchemaRef},
     },
     find_column,
+    storage::Entry,
     write::{Batches, Input},
 };
 
@@ -150,6 +151,10 @@ impl Input for FileInput {
             None => self.read_unfiltered(file, columns),
         };
         Ok(Box::new(batches.map_err(in_file)?.map(move |batch| batch.map_err(in_file))))
+    }
+
+    fn source_files(&self) -> Vec<Entry> {
+        self.files.entries().cloned().collect()
     }
 
     fn rows(&self) -> Option<u64> {

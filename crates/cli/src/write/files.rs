@@ -4,8 +4,7 @@ use clap::{Args, ValueEnum};
 use orcsieve::{Error, Result};
 use orcsieve_inputs::{Files, Format, InputOptions};
 
-/// Its `Debug` form is part of a job's identity, so it holds every flag that changes the rows.
-#[derive(Args, Debug)]
+#[derive(Args)]
 pub struct InputArguments {
     /// The input's format [default: by the first file's extension, or else its content]
     #[arg(long, value_name = "FORMAT")]

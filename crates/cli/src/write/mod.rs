@@ -1,20 +1,20 @@
 //! `orcsieve write`.
 
 mod files;
-mod overlap;
+mod summary;
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use clap::{ArgGroup, Args, ValueEnum};
 use orcsieve::{
     Compression, Error, ErrorKind, Result, TimestampUnit, WriterOptions,
-    arrow::datatypes::Schema,
+    arrow::datatypes::{Schema, SchemaRef},
     partition::PlanOptions,
-    write::{self, Input, Job, Report, TableInput, Target},
+    write::{self, Input, Job, Recovery, Report, TableInput, Target},
 };
 use orcsieve_inputs::{FileInput, Files, Format};
 use orcsieve_sql::SqlFilter;
@@ -24,7 +24,8 @@ use crate::{
     input::{ReadArguments, file_system},
     note,
     progress::Progress,
-    sizes::{bytes, counted, parse_bytes},
+    sizes::parse_bytes,
+    text,
 };
 
 #[derive(Args)]
@@ -38,9 +39,9 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     output: PathBuf,
 
-    /// The columns that name folders, outermost first
+    /// The columns that name folders, outermost first [default: the table's]
     #[arg(long, value_name = "COL,...", value_delimiter = ',')]
-    partition_by: Vec<String>,
+    partition_by: Option<Vec<String>>,
 
     /// Cut the sorted rows into at most this many ranges of equal size
     #[arg(long, value_name = "N")]
@@ -62,17 +63,17 @@ pub struct Arguments {
     #[arg(long, value_name = "COL,...", value_delimiter = ',')]
     sort_by: Vec<String>,
 
-    /// The columns to write bloom filters for
+    /// The columns to write bloom filters for, or '' for none [default: the table's]
     #[arg(long, value_name = "COL,...", value_delimiter = ',')]
-    bloom: Vec<String>,
+    bloom: Option<Vec<String>>,
 
-    /// How often a bloom filter may admit an absent value [default: 0.01]
+    /// How often a bloom filter may admit an absent value [default: the table's, or 0.01]
     #[arg(long, value_name = "RATE", requires = "bloom")]
     bloom_fpp: Option<f64>,
 
-    /// zstd, zlib, snappy, lz4, brotli or none
-    #[arg(long, value_name = "CODEC", default_value_t)]
-    compression: Compression,
+    /// zstd, zlib, snappy, lz4, brotli or none [default: the table's, or zstd]
+    #[arg(long, value_name = "CODEC")]
+    compression: Option<Compression>,
 
     /// The codec's level [default: 3 for zstd, 5 for zlib and brotli]
     #[arg(long, value_name = "N")]
@@ -81,6 +82,18 @@ pub struct Arguments {
     /// What to do if the folder is not empty
     #[arg(long, default_value = "error")]
     mode: Mode,
+
+    /// Read the input and say what would be written and removed, but change nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    /// A name for this job, which the table then takes only once, however often it is run
+    #[arg(long, value_name = "ID")]
+    run_id: Option<String>,
+
+    /// The table is not bucketed, although Hive has named its files as it names buckets
+    #[arg(long)]
+    unbucketed: bool,
 
     /// The memory for rows; the rest is spilled to the output's disk [default: 2GiB]
     #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
@@ -99,7 +112,7 @@ enum Mode {
     Error,
     /// Add the new files beside the old
     Append,
-    /// Replace the partitions that get rows, and leave the others
+    /// Replace the partitions that get rows; of the table itself as input, the files that are read
     OverwritePartitions,
 }
 
@@ -111,26 +124,46 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ));
     }
     let filter = arguments.filter.as_deref().map(SqlFilter::parse).transpose()?;
+    let given = arguments.read.schema()?.unwrap_or_else(|| Arc::new(Schema::empty()));
+    let job = arguments.job(&given);
     // Before the input is listed, which may be this very folder.
-    let target = Target::open(&arguments.output)?;
-    // Said at once, as the journal is gone: were this run killed too, nothing else would tell.
-    if target.recovered() {
-        note("first finished the commit of an earlier write, which had been interrupted");
-    }
-    let opened = {
+    let target = if arguments.dry_run { None } else { Some(open_target(&arguments.output)?) };
+    let input = {
         let _progress = Progress::start("Reading the input", || (0, 0));
-        arguments.open(filter.as_ref())
+        arguments.open(&job, given, filter.as_ref())?
     };
-    let (input, identity) = opened?;
-    let report = run_job(&arguments.job().with_identity(identity), &*input, target)?;
-    if report.resumed {
-        note("that write was this same job; finished that commit, and wrote nothing more");
+
+    let monitor = job.monitor();
+    let progress =
+        Progress::start(if arguments.dry_run { "Reading" } else { "Writing" }, move || monitor.progress());
+    let Some(target) = target else {
+        let report = job.dry_run(&*input, &arguments.output)?;
+        drop(progress);
+        note(&summary::of_dry_run(&report));
+        return Ok(());
+    };
+    let tell = |report: &Report| {
+        drop(progress);
+        note(&summary::of_run(report, started.elapsed()));
+    };
+    job.run_and_tell(&*input, target, tell).map(drop)
+}
+
+fn open_target(folder: &Path) -> Result<Target> {
+    let target = Target::open(folder)?;
+    match target.recovery() {
+        Some(Recovery::Finished) => {
+            note("first finished the commit of an earlier write, which had been interrupted")
+        }
+        Some(Recovery::Undone(cause)) => {
+            let cause = text::printable(&cause.to_string()).to_string();
+            note(&format!(
+                "first undid an earlier write, which had been interrupted and cannot be finished: {cause}"
+            ));
+        }
+        None => {}
     }
-    note(&summary(&report, started.elapsed()));
-    if arguments.filters_in_place() {
-        note("partitions in which no row passed --where were not replaced, and keep all their rows");
-    }
-    Ok(())
+    Ok(target)
 }
 
 /// Runs `job` behind a progress bar.
@@ -145,97 +178,79 @@ impl Arguments {
         self.memory.map_or(Job::DEFAULT_MEMORY_BYTES, |size| size.try_into().unwrap_or(usize::MAX))
     }
 
-    fn job(&self) -> Job {
-        let bloom = self.bloom.iter().map(|name| name.trim());
-        let mut writer =
-            WriterOptions::default().with_compression(self.compression).with_bloom_filters(bloom);
+    /// Only what the flags say, as the job takes the rest from the table.
+    fn writer_options(&self) -> WriterOptions {
+        let mut writer = WriterOptions::default();
+        if let Some(codec) = self.compression {
+            writer = writer.with_compression(codec);
+        }
         if let Some(level) = self.compression_level {
             writer = writer.with_compression_level(level);
+        }
+        if let Some(columns) = &self.bloom {
+            writer = writer
+                .with_bloom_filters(columns.iter().map(|name| name.trim()).filter(|name| !name.is_empty()));
         }
         if let Some(rate) = self.bloom_fpp {
             writer = writer.with_bloom_false_positive_rate(rate);
         }
-        self.tasks
+        writer
+    }
+
+    fn job(&self, given: &Schema) -> Job {
+        let mut job = self
+            .tasks
             .map_or_else(|| Job::target_file_bytes(self.target_file_size.unwrap_or(0)), Job::tasks)
-            .with_partition_columns(&self.partition_by)
             .with_sort_columns(&self.sort_by)
+            .with_input_types(given.fields().iter().map(|field| field.name()))
             .with_tolerance(self.tolerance)
-            .with_writer_options(writer)
+            .with_writer_options(self.writer_options())
             .with_memory_bytes(self.memory_bytes())
             .with_threads(self.read.threads())
             .with_mode(match self.mode {
                 Mode::Error => write::Mode::Error,
                 Mode::Append => write::Mode::Append,
                 Mode::OverwritePartitions => write::Mode::OverwritePartitions,
-            })
+            });
+        if let Some(columns) = &self.partition_by {
+            job = job.with_partition_columns(columns);
+        }
+        if let Some(id) = &self.run_id {
+            job = job.with_run_id(id);
+        }
+        if self.unbucketed {
+            job = job.with_unbucketed_target();
+        }
+        job
     }
 
-    /// The rows to write, and what tells them from any others.
-    fn open(&self, filter: Option<&SqlFilter>) -> Result<(Box<dyn Input>, String)> {
-        let given = self.read.schema()?.unwrap_or_else(|| Arc::new(Schema::empty()));
-        let mut options =
-            self.input.options().with_file_system(file_system(&self.paths)).with_schema(Arc::clone(&given));
+    /// The rows to write. `given` has the columns of `--schema`.
+    fn open(&self, job: &Job, given: SchemaRef, filter: Option<&SqlFilter>) -> Result<Box<dyn Input>> {
+        let mut options = self.input.options().with_file_system(file_system(&self.paths)).with_schema(given);
         if let Some(filter) = filter.cloned() {
             options = options.with_partition_filter(move |columns| filter.to_partial_predicate(columns));
         }
         let files = Files::list(&self.paths, &options)?;
         if files.is_empty() {
             if files.folders_pruned() > 0 {
-                return Ok((Box::new(Vec::new()), String::new()));
+                return Ok(Box::new(Vec::new()));
             }
             return Err(
                 Error::new(ErrorKind::Unsupported, "nothing to write: it is empty").at(self.paths.join(", "))
             );
         }
-        self.refuse_output_within_input(&files)?;
         let format = self.input.format(&files)?;
-        let reading = (&self.input, &self.filter, &given, self.read.timestamp_unit);
-        let identity = format!("{:?}", (reading, self.versions(&files, format)));
         if format == Format::Orc {
-            self.refuse_lossy_schema(&files, &given)?;
             let opened = self.read.open(&self.paths, filter)?;
             let options = opened.options.with_memory_bytes(self.memory_bytes() / 4);
-            return Ok((Box::new(TableInput::new(opened.table, &options)), identity));
+            return Ok(Box::new(TableInput::new(opened.table, &options)));
         }
+        let options = options.with_table_schema(job.table_columns(&self.output)?);
         let mut input = FileInput::open(files, format, &options)?;
         if let Some(filter) = filter {
             let predicate = filter.to_predicate(&input.schema())?;
             input = input.with_filter(predicate);
         }
-        Ok((Box::new(input), identity))
+        Ok(Box::new(input))
     }
-}
-
-fn summary(report: &Report, elapsed: Duration) -> String {
-    let mut sizes: Vec<u64> = report.files.iter().map(|file| file.size_bytes).collect();
-    sizes.sort_unstable();
-    let folders = report.files.iter().filter_map(|file| Some(file.path.rsplit_once('/')?.0));
-    let folders = folders.collect::<std::collections::HashSet<_>>().len() as u64;
-    let mut text = format!(
-        "wrote {} as {}{}, {}, in {:.2} s",
-        counted(report.rows(), "row"),
-        counted(sizes.len() as u64, "file"),
-        if folders == 0 { String::new() } else { format!(" in {}", counted(folders, "partition")) },
-        bytes(sizes.iter().sum()),
-        elapsed.as_secs_f64(),
-    );
-    if let [least, .., most] = sizes[..] {
-        let tasks = report.task_rows();
-        text += &format!(
-            "\nfiles: {} to {}, median {}\nbalance: the heaviest of {} has {}, {:.3} × the mean",
-            bytes(least),
-            bytes(most),
-            bytes(sizes[sizes.len() / 2]),
-            counted(tasks.len() as u64, "task"),
-            counted(tasks.iter().copied().max().unwrap_or(0), "row"),
-            report.imbalance(),
-        );
-    }
-    if report.replaced_files > 0 {
-        text += &format!("\nreplaced {}", counted(report.replaced_files as u64, "file"));
-    }
-    if report.spilled_bytes > 0 {
-        text += &format!("\nspilled {}; more --memory would avoid that", bytes(report.spilled_bytes));
-    }
-    text
 }

@@ -14,3 +14,4 @@ mod table;
 mod write;
 mod write_faults;
 mod write_inputs;
+mod write_random;

@@ -57,15 +57,68 @@ fn a_table_can_be_compacted_in_place() {
 }
 
 #[test]
-fn filtering_in_place_says_that_partitions_without_a_match_stay() {
+fn filtering_in_place_removes_the_failing_rows_of_the_partitions_chosen() {
     let scratch = Scratch::with(&[]);
-    scratch.write("in.csv", "key,id\na,1\nb,1\nb,2\n");
-    let flags = "--output t --partition-by key --tasks 1 --mode overwrite-partitions";
-    for (input, filter, says) in [("in.csv", "id > 0", false), ("t", "id <> 1", true)] {
-        let run = write(&scratch, &format!("{input} {flags}"), &["--where", filter]);
-        assert_eq!(run.stderr().contains("keep all their rows"), says, "{}", run.stderr());
-    }
-    assert_eq!(scratch.csv(&["t", "--select", "key,id"]), "key,id\na,1\nb,2\n");
+    scratch.write("in.csv", "key,id\na,1\nb,1\nb,2\nc,1\n");
+    write(&scratch, "in.csv --output t --partition-by key --tasks 1", &[]).stdout();
+    let (rewrite, filter) =
+        ("t --output t --tasks 1 --mode overwrite-partitions --where", "key < 'c' AND id <> 1");
+    let tree = || scratch.shell("ls -lRa --full-time t").stdout();
+    let before = tree();
+    assert_eq!(
+        write(&scratch, rewrite, &[filter, "--dry-run"]).stderr(),
+        "would write 1 row as 1 file in 1 partition\nwould replace 2 files, and would remove 2 rows\n"
+    );
+    assert_eq!(tree(), before);
+    let summary = write(&scratch, rewrite, &[filter]).stderr();
+    assert!(summary.ends_with("\nreplaced 2 files, and removed 2 rows\n"), "{summary}");
+    assert_eq!(scratch.csv(&["t", "--select", "key,id"]), "key,id\nb,2\nc,1\n");
+    write(&scratch, rewrite, &["id > 5"]).stdout();
+    assert_eq!(scratch.csv(&["t"]), "id,key\n");
+}
+
+#[test]
+fn a_dry_run_makes_no_folder_and_finds_what_the_job_would_refuse() {
+    let scratch = Scratch::with(&[]);
+    scratch.write("in.csv", "id\n1\n");
+    let run = write(&scratch, "in.csv --output t --tasks 1 --dry-run", &[]);
+    assert_eq!(run.stderr(), "would write 1 row as 1 file\n");
+    assert!(!scratch.path("t").exists());
+    write(&scratch, "in.csv --output t --tasks 1", &[]).stdout();
+    write(&scratch, "in.csv --output t --tasks 1 --dry-run", &[]).fails(1, "not empty");
+}
+
+#[test]
+fn appended_text_takes_the_tables_columns_and_settings_unless_flags_say_otherwise() {
+    let scratch = Scratch::with(&[]);
+    scratch.write("old.csv", "key,id,code,note\na,1,x,y\n");
+    scratch.write("new.csv", "extra,CODE,id,key\n5,1.50,2,b\n");
+    let create = "old.csv --output t --partition-by key --tasks 1 --compression zlib --bloom code --schema";
+    write(&scratch, create, &["id int"]).stdout();
+    let layout = |key: &str| {
+        let file = scratch.shell(&format!("$orcsieve inspect t/key={key}/*.orc --json")).json();
+        let has_bloom = file.to_string().contains(r#""bloom_filter":true"#);
+        (
+            file["schema"].as_str().unwrap().to_owned(),
+            file["compression"].as_str().unwrap().to_lowercase(),
+            has_bloom,
+        )
+    };
+    let append = "new.csv --output t --tasks 1 --mode append";
+    assert!(write(&scratch, append, &[]).stderr().contains("added 1 column to the table: extra"));
+    assert_eq!(
+        layout("b"),
+        ("struct<id:int,code:string,note:string,extra:bigint>".into(), "zlib".into(), true)
+    );
+    assert_eq!(scratch.csv(&["t"]), "id,code,note,extra,key\n1,x,y,,a\n2,1.50,,5,b\n");
+
+    scratch.write("new.csv", "id,key\n3000000000,c\n");
+    write(&scratch, append, &[]).fails(1, "3000000000");
+    write(&scratch, append, &["--schema", "id bigint", "--compression", "none", "--bloom", ""]).stdout();
+    assert_eq!(
+        layout("c"),
+        ("struct<id:bigint,code:string,note:string,extra:bigint>".into(), "none".into(), false)
+    );
 }
 
 #[test]
@@ -148,13 +201,17 @@ fn a_second_writer_is_refused_and_leaves_the_first_ones_files() {
 fn a_partition_is_replaced_however_its_folder_is_spelled() {
     let scratch = Scratch::with(&[]);
     scratch.write("in.csv", "id\n1\n");
-    let folders = ["city=New%20York/at=2024-01-31%2000%3A00%3A00.000000", "city=/at=2024-01-31 01:00:00"];
+    let folders = [
+        "city=New%20York/at=2024-01-31%2000%3A00%3A00.000000",
+        "city=__HIVE_DEFAULT_PARTITION__/at=2024-01-31 01:00:00",
+    ];
     for folder in folders.into_iter().chain(["city=007/at=2024-01-31 01%3A00%3A00"]) {
         write(&scratch, "in.csv --tasks 1 --output", &[&format!("t/{folder}")]).stdout();
     }
     let overwrite = "--output t --partition-by city,at --tasks 1 --mode overwrite-partitions";
     write(&scratch, overwrite, &["t"]).stdout();
     assert_eq!(scratch.csv(&["t", "--select", "id,city"]), "id,city\n1,007\n1,New York\n1,\n");
+    assert_eq!(scratch.shell(&format!("ls 't/{}'/*.orc | wc -l", folders[0])).stdout().trim(), "1");
     scratch.write("in.csv", "id,city,at\n2,7,2024-01-31 01:00:00\n");
     write(&scratch, overwrite, &["in.csv"]).stdout();
     assert_eq!(scratch.csv(&["t", "--select", "id,city"]), "id,city\n1,007\n2,7\n1,New York\n1,\n");
@@ -166,7 +223,7 @@ fn overwriting_a_folder_of_tables_is_refused() {
     scratch.write("in.csv", "id\n1\n");
     write(&scratch, "in.csv --output all/sales --tasks 1", &[]).stdout();
     let overwrite = "in.csv --output all --tasks 1 --mode overwrite-partitions";
-    write(&scratch, overwrite, &[]).fails(1, "all/sales: refusing to overwrite");
+    write(&scratch, overwrite, &[]).fails(1, "is in a folder that may be another table");
     scratch.shell("mv all/sales all/HIVE_UNION_SUBDIR_1").stdout();
     assert!(write(&scratch, overwrite, &[]).stderr().contains("replaced 1 file"));
 }
@@ -180,7 +237,7 @@ fn two_partitions_cannot_share_a_folder() {
     // What a disk that ignores letter case does by itself.
     scratch.shell("test -e t/key=A || ln -s key=a t/key=A").stdout();
     write(&scratch, "new.csv --output t --partition-by key --tasks 1 --mode append", &[])
-        .fails(1, "the same folder as t/key=A");
+        .fails(1, "this is the same folder as t/key=a");
     assert_eq!(scratch.csv(&["t/key=a", "--select", "id"]), "id\n1\n");
     assert!(scratch.path("t/_SUCCESS").exists());
 }
@@ -193,11 +250,12 @@ fn files_that_would_make_the_table_unreadable_are_refused() {
         write(&scratch, &format!("in.csv --output t --partition-by key --tasks 1 --mode {mode}"), more)
     };
     run("a,2024-01-31 13:00:00,none", "error", &[]).stdout();
-    run("a,9999-01-31 13:00:00,1", "overwrite-partitions", &[]).stdout();
+    run("a,9999-01-31 13:00:00,1", "overwrite-partitions", &["--schema", "count bigint"]).stdout();
     for mode in ["append", "overwrite-partitions"] {
-        run("b,2024-01-31 13:00:00,", mode, &[]).fails(1, "`count` is Int64 here but Utf8 in the input");
+        run("b,2024-01-31 13:00:00,2", mode, &["--schema", "count string"])
+            .fails(1, "`count` is Int64 in the table but Utf8 in the new files");
     }
-    run("b,2024-01-31 13:00:00,", "append", &["--schema", "count int"]).stdout();
+    run("b,2024-01-31 13:00:00,", "append", &[]).stdout();
     assert_eq!(scratch.csv(&["t", "--select", "key,count"]), "key,count\na,1\nb,\n");
     scratch.write("u/part-0.parquet", "PAR1");
     write(&scratch, "in.csv --output u --tasks 1 --mode append", &[]).fails(1, "the table here is Parquet");
@@ -236,8 +294,9 @@ fn a_rewrite_in_place_keeps_columns_types_and_folders() {
     write(&scratch, "in.csv --output t --partition-by month --tasks 1", &[]).stdout();
     let before = scratch.csv(&["t"]);
     let rewrite = "t --output t --partition-by month --tasks 1 --mode overwrite-partitions";
-    write(&scratch, rewrite, &["--schema", "id bigint"]).fails(2, "`name`: --schema leaves it out");
-    write(&scratch, rewrite, &["--schema", "id bigint, name string, month int"]).fails(2, "old folders");
+    write(&scratch, rewrite, &["--schema", "id bigint"]).fails(2, "`name`: the given schema leaves it out");
+    write(&scratch, rewrite, &["--schema", "id bigint, name string, month int"])
+        .fails(2, "but move to month=1/");
     write(&scratch, rewrite, &["--timestamp-unit", "exact"]).fails(2, "as decimals");
     write(&scratch, rewrite, &["--schema", "id decimal(20,0), name string"]).stdout();
     assert_eq!(scratch.csv(&["t"]), before);

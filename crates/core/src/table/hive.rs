@@ -216,7 +216,6 @@ pub(crate) fn is_hidden(entry: &Entry) -> bool {
 
 /// Whether only a bucketed table has a file of this name. Hive's own `000003_0` proves nothing, as
 /// Hive names the files of other tables in the same way.
-#[cfg_attr(not(test), allow(dead_code, reason = "for the write job's guards"))]
 pub(crate) fn is_bucket_file(name: &str) -> bool {
     const PATTERNS: [&str; 4] = [
         // Spark puts the bucket after the job's UUID, which a committer may follow with its own.

@@ -39,7 +39,6 @@ impl Log {
 }
 
 /// The log of the table that `folder` is or lies inside. `folder` need not exist.
-#[allow(dead_code, reason = "for the write job's guards")]
 pub(crate) fn find(file_system: &dyn FileSystem, folder: &str) -> Result<Option<Log>> {
     find_in_any(file_system, &folders_around(file_system, folder)?)
 }

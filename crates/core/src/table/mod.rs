@@ -192,6 +192,11 @@ impl Table {
         &self.listing
     }
 
+    /// The settings that decided the table's columns.
+    pub(crate) fn opened_with(&self) -> &ScanOptions {
+        &self.shared.options.scan
+    }
+
     /// The files' columns and then the partition columns.
     pub fn schema(&self) -> SchemaRef {
         self.shared.schema.clone()

@@ -3,11 +3,12 @@
 use std::{collections::HashSet, sync::Arc};
 
 use arrow::{
-    array::RecordBatch,
+    array::{ArrayRef, RecordBatch},
     compute::concat_batches,
-    datatypes::{DataType, Field, FieldRef, Schema, SchemaRef},
+    datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef},
 };
 
+use super::{fit::fit, old_table::is_same_name};
 use crate::{
     Error, Result, find_column,
     orc::writer,
@@ -20,7 +21,7 @@ use crate::{
 
 pub(super) struct Columns {
     /// The input's columns in the layouts that the writer takes, which also hold no hidden memory.
-    schema: SchemaRef,
+    pub schema: SchemaRef,
     pub key: KeySpec,
     /// The sort columns alone.
     pub order: KeySpec,
@@ -34,7 +35,13 @@ pub(super) struct Columns {
 }
 
 impl Columns {
-    pub(super) fn new(input: &Schema, partition_by: &[String], sort_by: &[String]) -> Result<Self> {
+    /// A partition column goes in the files only if it is among those that the table's files store.
+    pub(super) fn new(
+        input: &Schema,
+        partition_by: &[String],
+        sort_by: &[String],
+        table_stores: &Fields,
+    ) -> Result<Self> {
         let mut names = HashSet::new();
         let conformed = |field: &FieldRef| {
             let name = field.name();
@@ -55,15 +62,17 @@ impl Columns {
         let partition = sampled[..key.file_columns().len()].to_vec();
         sampled.sort_unstable();
         sampled.resize(sampled.len().max(1), 0);
-        if let Some(name) =
-            key.file_columns().iter().map(|own| own.name()).find(|own| own.is_empty() || own.starts_with('.'))
-        {
+        let mut partition_names = key.file_columns().iter().map(|column| column.name());
+        if let Some(name) = partition_names.find(|name| name.is_empty() || name.starts_with('.')) {
             return Err(Error::invalid(format!(
                 "readers would skip the folders of a partition column called `{name}`"
             )));
         }
         let all: Vec<usize> = (0..schema.fields().len()).collect();
-        let stored: Vec<usize> = all.iter().copied().filter(|column| !partition.contains(column)).collect();
+        let is_stored = |column: &usize| {
+            !partition.contains(column) || table_stores.find(schema.field(*column).name()).is_some()
+        };
+        let stored: Vec<usize> = all.iter().copied().filter(is_stored).collect();
         if stored.is_empty() {
             return Err(Error::invalid(
                 "every column is a partition column, which leaves none for the files",
@@ -100,17 +109,39 @@ impl Columns {
         Ok(concat_batches(&schema, &batches.into_iter().map(conform).collect::<Result<Vec<_>>>()?)?)
     }
 
-    /// The job's own `name=value/` for a folder at `depth` that another writer may have spelled its
-    /// way, as in `city=New%20York`. Values are equal where a reader takes them to be: `007` is not `7`.
-    pub(super) fn respell(&self, depth: usize, folder: &str) -> Option<String> {
-        let (name, field) = (PartitionName::parse(folder)?, self.schema.field(*self.partition.get(depth)?));
+    /// The partition columns that the files do not store.
+    pub(super) fn folder_only_names(&self) -> impl Iterator<Item = &str> {
+        let in_folders = self.partition.iter().filter(|column| !self.stored.contains(column));
+        in_folders.map(|column| self.schema.field(*column).name().as_str())
+    }
+
+    fn partition_field(&self, key: &str) -> Option<&Field> {
+        let mut fields = self.partition.iter().map(|column| self.schema.field(*column));
+        fields.find(|field| is_same_name(field.name(), key))
+    }
+
+    /// The `name=value/` that the job gives a row of the input whose partition column `key` has `value`.
+    pub(super) fn spell(&self, key: &str, value: &ArrayRef) -> Option<String> {
+        let field = self.partition_field(key)?;
+        level(field.name(), &fit(value, field.data_type()).ok()?)
+    }
+
+    /// The job's `name=value/` for a folder that another writer may have spelled its way, as in
+    /// `city=New%20York`. Values are equal where a reader takes them to be: `007` is not `7`.
+    pub(super) fn respell(&self, name: &PartitionName) -> Option<String> {
+        let field = self.partition_field(&name.key)?;
         let keeps_digits =
             matches!(field.data_type(), DataType::Utf8 | DataType::Binary | DataType::Decimal128(..));
         let data_type = name.inferred_type().filter(|_| !keeps_digits);
-        let value = hive::merge_nulls(&name.to_array(&data_type.unwrap_or(DataType::Utf8)).ok()?).ok()?;
-        let mut path = String::new();
-        hive::append_level(&name.key, &value, &[0], std::slice::from_mut(&mut path)).ok()?;
-        Some(path)
+        level(field.name(), &name.to_array(&data_type.unwrap_or(DataType::Utf8)).ok()?)
+    }
+
+    /// The job's folder for the partition with `names`, if they are of its partition columns in their order.
+    pub(super) fn respell_all(&self, names: &[PartitionName]) -> Option<String> {
+        let keys = self.partition.iter().map(|column| self.schema.field(*column).name());
+        let has_the_keys = names.len() == self.partition.len()
+            && names.iter().zip(keys).all(|(name, key)| is_same_name(&name.key, key));
+        names.iter().map(|name| self.respell(name)).collect::<Option<String>>().filter(|_| has_the_keys)
     }
 
     /// The folder of each of `rows` in a conformed batch of all columns. It is empty or ends in `/`.
@@ -123,4 +154,11 @@ impl Columns {
         }
         Ok(paths)
     }
+}
+
+/// The `name=value/` of the one row of `value`.
+fn level(name: &str, value: &ArrayRef) -> Option<String> {
+    let mut path = String::new();
+    hive::append_level(name, &hive::merge_nulls(value).ok()?, &[0], std::slice::from_mut(&mut path)).ok()?;
+    Some(path)
 }

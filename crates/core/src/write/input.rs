@@ -13,8 +13,10 @@ use arrow::{
     datatypes::SchemaRef,
 };
 
-use super::workers::lock;
-use crate::{ColumnPath, Error, Result, ScanOptions, Table};
+use crate::{
+    ColumnPath, Error, Result, ScanOptions, Table,
+    storage::{Entry, concurrent::lock},
+};
 
 /// The rows of one part of an [`Input`].
 pub type Batches<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + Send + 'a>;
@@ -67,6 +69,22 @@ pub trait Input: Sync {
     fn rows(&self) -> Option<u64> {
         None
     }
+
+    /// The files that the rows come from, by which a job knows its retry.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    fn source_files(&self) -> Vec<Entry> {
+        Vec::new()
+    }
+
+    /// This input, if it is a table, whose files a job may then replace.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    fn as_table(&self) -> Option<&TableInput> {
+        None
+    }
 }
 
 /// Batches of one schema, held in memory, as one part.
@@ -94,6 +112,9 @@ const MIN_SCAN_BYTES: usize = 64 << 20;
 
 /// The rows of an ORC table that pass a filter, with each file as a part.
 ///
+/// The table may be the one in the job's target, or a part of it. With
+/// [`Mode::OverwritePartitions`](super::Mode::OverwritePartitions) the job then works *in place*.
+///
 /// ```
 /// # use std::sync::Arc;
 /// # use orcsieve::{arrow::array::{ArrayRef, RecordBatch, StringArray}, write::{Job, Target}};
@@ -114,8 +135,8 @@ const MIN_SCAN_BYTES: usize = 64 << 20;
 /// ```
 #[derive(Clone, Debug)]
 pub struct TableInput {
-    table: Table,
-    options: ScanOptions,
+    pub(super) table: Table,
+    pub(super) options: ScanOptions,
 }
 
 impl TableInput {
@@ -130,6 +151,11 @@ impl TableInput {
         input.options.threads = options.threads / at_once;
         input.options.memory_bytes = options.memory_bytes.map(|bytes| (bytes / at_once).max(MIN_SCAN_BYTES));
         input
+    }
+
+    /// Whether it gives every row of its files.
+    pub(super) fn is_whole(&self) -> bool {
+        self.options.filter.is_none() && self.options.limit.is_none() && self.options.split.is_none()
     }
 }
 
@@ -165,6 +191,14 @@ impl Input for TableInput {
         }
         let rows: u64 = self.table.files().iter().map(|file| file.rows().ok()).sum::<Option<_>>()?;
         Some(rows.min(self.options.limit.unwrap_or(u64::MAX)))
+    }
+
+    fn source_files(&self) -> Vec<Entry> {
+        self.table.files().iter().map(|file| file.entry().clone()).collect()
+    }
+
+    fn as_table(&self) -> Option<&TableInput> {
+        Some(self)
     }
 }
 

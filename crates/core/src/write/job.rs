@@ -1,63 +1,43 @@
-//! The settings of a job, and its steps in order.
+//! The settings of a job.
 
-use std::{
-    cmp::Reverse,
-    fs::File,
-    hash::{BuildHasher, RandomState},
-    io::{self, BufWriter, Seek},
-    num::NonZeroUsize,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
-    thread,
-    time::SystemTime,
-};
+use std::{num::NonZeroUsize, path::Path, thread};
 
-use xxhash_rust::xxh3::xxh3_128;
+use arrow::datatypes::{Schema, SchemaRef};
 
 use super::{
     Input, Mode, Monitor, Report, Target,
-    budget::Budget,
-    columns::Columns,
-    input::Feed,
-    journal::{Journal, NewFile, Places, at},
-    shuffle::{FileRows, Shuffled},
-    sort::Sorter,
-    workers,
+    prepare::{self, Work},
+    retry::Name,
+    run,
 };
-use crate::{
-    Error, OrcWriter, Result, SummaryOptions, WriterOptions,
-    partition::{Plan, PlanOptions, Summary},
-};
-
-const MIN_MEMORY_BYTES: usize = 1 << 20;
-
-/// With this many, the heaviest of 500 tasks is about 3% over its share.
-const SAMPLES_PER_TASK: u64 = 8000;
-
-/// The places in the input, and the bytes at each, that are encoded to learn the size of a row.
-const TRIALS: (usize, usize) = (8, 4 << 20);
+use crate::{Result, WriterOptions, partition::PlanOptions};
 
 #[derive(Clone, Copy, Debug)]
-enum Sizing {
+pub(super) enum Sizing {
     Tasks(usize),
     FileBytes(u64),
 }
 
 /// A write of rows as a Hive table of few, balanced, sorted files.
+///
+/// In a target that holds a table, new files take its partition columns, its columns with their order
+/// and types, its codec, its bloom filters and its permissions, unless a setting here says otherwise.
+/// A value that its column's type cannot hold exactly is an error.
 #[derive(Clone, Debug)]
 pub struct Job {
-    sizing: Sizing,
-    tolerance: f64,
-    partition_by: Vec<String>,
-    sort_by: Vec<String>,
-    writer: WriterOptions,
-    mode: Mode,
-    memory_bytes: usize,
-    threads: usize,
-    identity: Option<Vec<u8>>,
-    monitor: Monitor,
+    pub(super) sizing: Sizing,
+    pub(super) tolerance: f64,
+    /// `None` for those of the table in the target.
+    pub(super) partition_by: Option<Vec<String>>,
+    pub(super) sort_by: Vec<String>,
+    pub(super) input_types: Vec<String>,
+    pub(super) writer: WriterOptions,
+    pub(super) mode: Mode,
+    pub(super) is_unbucketed: bool,
+    pub(super) memory_bytes: usize,
+    pub(super) threads: usize,
+    pub(super) name: Name,
+    pub(super) monitor: Monitor,
 }
 
 impl Job {
@@ -73,13 +53,15 @@ impl Job {
         Self {
             sizing: Sizing::Tasks(tasks),
             tolerance: PlanOptions::DEFAULT_TOLERANCE,
-            partition_by: Vec::new(),
+            partition_by: None,
             sort_by: Vec::new(),
+            input_types: Vec::new(),
             writer: WriterOptions::default(),
             mode: Mode::default(),
+            is_unbucketed: false,
             memory_bytes: Self::DEFAULT_MEMORY_BYTES,
             threads: thread::available_parallelism().map_or(1, NonZeroUsize::get),
-            identity: None,
+            name: Name::Unnamed,
             monitor: Monitor::new(),
         }
     }
@@ -90,10 +72,11 @@ impl Job {
         Self { sizing: Sizing::FileBytes(size_bytes), ..Self::tasks(1) }
     }
 
-    /// The columns that name folders, outermost first. They are not stored in the files.
+    /// The columns that name folders, outermost first. They are not stored in the files. By default
+    /// they are those of the table in the target, and others are refused there.
     #[must_use]
     pub fn with_partition_columns(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { partition_by: names.into_iter().map(Into::into).collect(), ..self }
+        Self { partition_by: Some(names.into_iter().map(Into::into).collect()), ..self }
     }
 
     /// The order within a partition, each column as `name [asc|desc] [nulls first|nulls last]`. Rows
@@ -103,13 +86,22 @@ impl Job {
         Self { sort_by: columns.into_iter().map(Into::into).collect(), ..self }
     }
 
+    /// Writes these columns with the types that the input has, and not with the table's. Readers must be
+    /// able to merge the two. A [`TableInput`](super::TableInput) that was opened with a schema does this
+    /// for that schema's columns.
+    #[must_use]
+    pub fn with_input_types(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { input_types: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
     /// Lets a task be heavier than the mean by this fraction, to make fewer files. The default is 0.03.
     #[must_use]
     pub fn with_tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
 
-    /// How each file is written. Stripes are made smaller where the memory requires it.
+    /// How each file is written. The codec and bloom filters that it does not set are the table's.
+    /// Stripes are made smaller where the memory requires it.
     #[must_use]
     pub fn with_writer_options(self, writer: WriterOptions) -> Self {
         Self { writer, ..self }
@@ -119,6 +111,13 @@ impl Job {
     #[must_use]
     pub fn with_mode(self, mode: Mode) -> Self {
         Self { mode, ..self }
+    }
+
+    /// Says that the table in the target is not bucketed. Without it, one whose files are all named as
+    /// Hive names both buckets and others, such as `000001_0`, is refused.
+    #[must_use]
+    pub fn with_unbucketed_target(self) -> Self {
+        Self { is_unbucketed: true, ..self }
     }
 
     /// The memory for rows, at least 1 MiB and by default 2 GiB; what does not fit is spilled to the
@@ -134,12 +133,19 @@ impl Job {
         Self { threads, ..self }
     }
 
-    /// Says what the input is, such as by its files' names, sizes and times. If opening the target
-    /// finished the commit of a job with the same identity and layout, [`run`](Self::run) stops there,
-    /// so that a retry does not append the rows twice.
+    /// Says what the input is, such as by its files' names, sizes and times. If an interrupted job with
+    /// the same identity has committed, [`run`](Self::run) stops there, so that a retry does not append
+    /// the rows twice. Without an identity, a job knows its retry by its files or by its rows.
     #[must_use]
     pub fn with_identity(self, identity: impl Into<Vec<u8>>) -> Self {
-        Self { identity: Some(identity.into()), ..self }
+        Self { name: Name::Identity(identity.into()), ..self }
+    }
+
+    /// In place of an identity, names a job that a target takes only once, even if an earlier try
+    /// succeeded. It is for a caller that may itself be stopped before it has noted a success.
+    #[must_use]
+    pub fn with_run_id(self, id: impl Into<String>) -> Self {
+        Self { name: Name::Run(id.into()), ..self }
     }
 
     /// A handle on the progress of this job and its clones. Once cancelled, none of them runs again.
@@ -147,187 +153,62 @@ impl Job {
         self.monitor.clone()
     }
 
-    /// Writes `input` to `target`. After an error the target is as it was, or the error says that the
-    /// next writer will finish the commit.
-    pub fn run(&self, input: &dyn Input, mut target: Target) -> Result<Report> {
-        let job = self.fingerprint();
-        if let Some(journal) = target.recovered.take().filter(|journal| job.is_some() && journal.job == job) {
-            return Ok(journal.into_report(0, true));
-        }
-        // Without any part there may be no columns either, against which to check the settings.
-        if input.parts() == 0 && input.schema().fields().is_empty() {
-            return Self::commit_nothing(self.mode, job, &target);
-        }
-        let columns = Columns::new(&input.schema(), &self.partition_by, &self.sort_by)?;
-        self.check(&columns)?;
-        target.admit(self.mode, columns.key.file_columns())?;
-        if self.mode == Mode::Append {
-            target.admit_columns(&columns, &[])?;
-        }
-        let budget = Budget::new(self.memory_bytes, self.threads);
-        let (plan_options, task_rows) = self.plan_options(input, &columns)?;
-        let summary = self.sample(input, &columns, &budget, task_rows)?;
-        self.monitor.expect_rows(summary.weight());
-        let plan = Plan::build(&summary, &plan_options)?;
-
-        let places = &target.places;
-        places.create_staging()?;
-        let mut shuffled = Shuffled::new(input, &columns, &plan, &budget, &places.staging, &self.monitor)?;
-        shuffled.files.sort_unstable_by(|a, b| (a.task, &a.folder).cmp(&(b.task, &b.folder)));
-        let (files, spilled_bytes) = self.stage(&shuffled, &columns, &budget, places)?;
-        let overwritten = shuffled.files.iter().filter(|_| self.mode == Mode::OverwritePartitions);
-        let replaced = target.files_in(&overwritten.map(|file| file.folder.as_str()).collect(), &columns)?;
-        drop(shuffled);
-        if self.mode == Mode::OverwritePartitions {
-            target.admit_columns(&columns, &replaced)?;
-        }
-        let journal = Journal { job, files, replaced };
-        journal.commit(places)?;
-        Ok(journal.into_report(spilled_bytes, false))
+    /// The columns of the table in `folder` that rows from other files will be fitted to, for reading
+    /// text with their types.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    pub fn table_columns(&self, folder: &Path) -> Result<SchemaRef> {
+        let table = prepare::old_table(self, folder)?;
+        Ok(Schema::new(prepare::columns_to_take(self, &table, false)?).into())
     }
 
-    fn commit_nothing(mode: Mode, job: Option<Vec<u8>>, target: &Target) -> Result<Report> {
-        if mode == Mode::Error {
-            target.admit(mode, &[])?;
-        }
-        target.places.create_staging()?;
-        let journal = Journal { job, ..Journal::default() };
-        journal.commit(&target.places)?;
-        Ok(journal.into_report(0, false))
+    /// Writes `input` to `target`. After an error the target is as it was, or the error says what is left
+    /// for the next writer. Until a run has returned `Ok`, running the job again never adds its rows twice.
+    pub fn run(&self, input: &dyn Input, target: Target) -> Result<Report> {
+        self.run_and_tell(input, target, |_| ())
     }
 
-    /// Leaves out the memory and threads, which a retry may well change.
-    fn fingerprint(&self) -> Option<Vec<u8>> {
-        let layout =
-            (self.sizing, self.tolerance, &self.partition_by, &self.sort_by, &self.writer, self.mode);
-        let whole = [format!("{layout:?}").as_bytes(), self.identity.as_ref()?].concat();
-        Some(xxh3_128(&whole).to_le_bytes().into())
-    }
-
-    fn check(&self, columns: &Columns) -> Result<()> {
-        if self.memory_bytes < MIN_MEMORY_BYTES {
-            return Err(Error::invalid(format!(
-                "a write needs 1 MiB of memory or more, not {} bytes",
-                self.memory_bytes
-            )));
-        }
-        if matches!(self.sizing, Sizing::FileBytes(0)) {
-            return Err(Error::invalid("the target size of a file must be more than 0"));
-        }
-        for column in columns.key.file_columns().iter().map(|column| column.name()) {
-            if self.writer.bloom_columns.iter().any(|path| path.to_string().eq_ignore_ascii_case(column)) {
-                return Err(Error::invalid(format!(
-                    "`{column}` names folders, so it cannot have a bloom filter"
-                )));
-            }
-        }
-        OrcWriter::new(io::sink(), Arc::clone(&columns.stored_schema), &self.writer).map(drop)
-    }
-
-    /// What to ask of the plan, and about how many rows a task will get if that is known.
-    fn plan_options(&self, input: &dyn Input, columns: &Columns) -> Result<(PlanOptions, Option<u64>)> {
-        let (options, task_rows) = match self.sizing {
-            Sizing::Tasks(tasks) => {
-                (PlanOptions::tasks(tasks), input.rows().map(|rows| rows / tasks.max(1) as u64))
-            }
-            Sizing::FileBytes(size_bytes) => {
-                let rows = self.rows_in(size_bytes, input, columns)?;
-                (PlanOptions::target_weight(rows), Some(rows))
-            }
-        };
-        let options = options.with_tolerance(self.tolerance);
-        options.validate()?;
-        Ok((options, task_rows))
-    }
-
-    /// About how many rows make a file of `size_bytes`.
-    fn rows_in(&self, size_bytes: u64, input: &dyn Input, columns: &Columns) -> Result<u64> {
-        let mut writer = OrcWriter::new(Vec::new(), Arc::clone(&columns.stored_schema), &self.writer)?;
-        let trial_bytes = TRIALS.1.min(self.memory_bytes / 16);
-        let mut rows = 0;
-        for part in (0..input.parts()).step_by(input.parts().div_ceil(TRIALS.0).max(1)) {
-            let Some(helping) = Feed::of_parts(input, part..part + 1, &columns.all).next(trial_bytes)? else {
-                continue;
-            };
-            let batch = columns.conform(helping.batches, &columns.all)?.project(&columns.stored)?;
-            writer.write(&batch)?;
-            rows += batch.num_rows() as u128;
-        }
-        let rows = rows * u128::from(size_bytes) / writer.finish()?.len() as u128;
-        Ok(u64::try_from(rows).unwrap_or(u64::MAX).max(1))
-    }
-
-    fn sample(
+    /// As [`run`](Self::run), and calls `tell` while a retry would still be known as one.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    pub fn run_and_tell(
         &self,
         input: &dyn Input,
-        columns: &Columns,
-        budget: &Budget,
-        task_rows: Option<u64>,
-    ) -> Result<Summary> {
-        // Without sort columns every key is counted. With them, the partition columns still are.
-        let sorted = !columns.order.columns().is_empty();
-        let stride = task_rows.filter(|_| sorted).map_or(1, |rows| rows / SAMPLES_PER_TASK);
-        let tasks = match self.sizing {
-            Sizing::Tasks(tasks) => Some(tasks),
-            Sizing::FileBytes(_) => {
-                input.rows().zip(task_rows).and_then(|(all, each)| (all / each).try_into().ok())
-            }
-        };
-        let options = SummaryOptions::default().with_tasks(tasks.unwrap_or(0));
-        let start = || options.sampler(&columns.key).with_stride(stride);
-        let feed = Feed::new(input, &columns.sampled);
-        let samplers = workers::repeat(budget.threads, start, |sampler| {
-            let Some(helping) = feed.next(budget.batch_bytes)? else { return Ok(false) };
-            sampler.update(&columns.conform(helping.batches, &columns.sampled)?)?;
-            self.monitor.advance(0).map(|()| true)
-        })?;
-        let mut summary = start().finish();
-        samplers.into_iter().try_for_each(|sampler| summary.merge(&sampler.finish()))?;
-        Ok(summary)
+        target: Target,
+        tell: impl FnOnce(&Report),
+    ) -> Result<Report> {
+        let work = Work::new(self, input, &target.places.target)?;
+        let (report, receipt) = run::write(work, &target.places)?;
+        tell(&report);
+        target.close(receipt.as_deref())?;
+        Ok(report)
     }
 
-    /// Writes every file under the staging folder. Also returns the bytes spilled in all.
-    fn stage(
-        &self,
-        shuffled: &Shuffled,
-        columns: &Columns,
-        budget: &Budget,
-        places: &Places,
-    ) -> Result<(Vec<NewFile>, u64)> {
-        let options =
-            self.writer.clone().with_stripe_bytes(self.writer.stripe_bytes.min(budget.stripe_bytes));
-        let sorter =
-            Sorter { order: &columns.order, memory_bytes: budget.sort_bytes, spill_folder: &places.staging };
-        let suffix =
-            format!("{:016x}.{}.orc", RandomState::new().hash_one(SystemTime::now()), options.compression);
-        let new_file = |FileRows { task, folder, rows, .. }: &FileRows| NewFile {
-            path: format!("{folder}part-{task:05}-{suffix}"),
-            task: *task,
-            rows: *rows,
-            size_bytes: 0,
-        };
-        let mut files: Vec<NewFile> = shuffled.files.iter().map(new_file).collect();
-        let mut largest_first: Vec<_> = files.iter_mut().enumerate().collect();
-        largest_first.sort_by_key(|(_, file)| Reverse(file.rows));
-        let spilled_bytes = AtomicU64::new(shuffled.spilled_bytes());
-        workers::for_each(budget.threads, largest_first.into_iter(), |(number, file)| {
-            let path = places.staged(number);
-            let named = |error: Error| error.at(places.target.join(&file.path).display());
-            let sink = BufWriter::with_capacity(1 << 16, at(&path, File::create_new(&path))?);
-            let mut writer = OrcWriter::new(sink, Arc::clone(&columns.stored_schema), &options)?;
-            let mut emit = |batch| {
-                writer.write(&batch).map_err(named)?;
-                self.monitor.advance(batch.num_rows())
-            };
-            let mut batches = shuffled.batches(&shuffled.files[number]);
-            if columns.order.columns().is_empty() {
-                batches.try_for_each(|batch| emit(batch?.0))?;
-            } else {
-                spilled_bytes.fetch_add(sorter.sort(batches, &mut emit)?, Ordering::Relaxed);
-            }
-            file.size_bytes = at(&path, writer.finish().map_err(named)?.stream_position())?;
-            Ok(())
-        })?;
-        Ok((files, spilled_bytes.into_inner()))
+    /// Reads and routes all of `input`, and reports what [`run`](Self::run) would do in `folder`. It
+    /// changes nothing there, and takes no lock.
+    ///
+    /// ```
+    /// # use std::sync::Arc;
+    /// # use orcsieve::arrow::array::{ArrayRef, Int32Array, RecordBatch};
+    /// # let (day, id): (ArrayRef, ArrayRef) = (Arc::new(Int32Array::from(vec![1, 1, 2])), Arc::new(Int32Array::from(vec![7, 8, 7])));
+    /// # let rows = vec![RecordBatch::try_from_iter([("day", day), ("id", id)])?];
+    /// # let scratch = tempfile::tempdir()?;
+    /// # Job::tasks(1).with_partition_columns(["day"]).run(&rows, Target::open(scratch.path())?)?;
+    /// # let folder = scratch.path().display().to_string();
+    /// use orcsieve::write::{Job, Mode, TableInput, Target};
+    /// use orcsieve::{Comparison, Predicate, ScanOptions, Table, TableOptions};
+    ///
+    /// let keep = ScanOptions::default().with_filter(Predicate::compare("id", Comparison::NotEqual, 7));
+    /// let input = TableInput::new(Table::open([&folder], &TableOptions::default())?, &keep);
+    /// let job = Job::tasks(1).with_mode(Mode::OverwritePartitions);
+    /// assert_eq!(job.dry_run(&input, &folder)?.removed_rows, 2);
+    /// assert_eq!(job.run(&input, Target::open(&folder)?)?.removed_rows, 2);
+    /// # Ok::<(), orcsieve::Error>(())
+    /// ```
+    pub fn dry_run(&self, input: &dyn Input, folder: impl AsRef<Path>) -> Result<Report> {
+        Target::check(folder.as_ref())?;
+        run::rehearse(Work::new(self, input, folder.as_ref())?)
     }
 }

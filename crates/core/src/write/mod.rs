@@ -21,19 +21,35 @@
 //! # Ok::<(), orcsieve::Error>(())
 //! ```
 
+mod arrange;
 mod budget;
 mod columns;
+mod commit;
+mod fit;
+mod guards;
+mod in_place;
 mod input;
 mod job;
 mod journal;
+mod old_table;
+mod partitions;
+mod permissions;
+mod places;
+mod plan;
+mod prepare;
+mod replace;
 mod report;
+mod retry;
+mod run;
 mod shuffle;
 mod sizes;
 mod sort;
 mod spill;
+mod style;
 mod target;
-mod workers;
 
+#[doc(hidden)]
+pub use commit::Recovery;
 pub use input::{Batches, Input, TableInput};
 pub use job::Job;
 pub use report::{Monitor, Report, WrittenFile};

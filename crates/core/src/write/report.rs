@@ -66,7 +66,7 @@ pub struct WrittenFile {
     pub task: u32,
     /// Its rows.
     pub rows: u64,
-    /// Its length.
+    /// Its length; 0 in a dry run.
     pub size_bytes: u64,
 }
 
@@ -78,9 +78,14 @@ pub struct Report {
     pub files: Vec<WrittenFile>,
     /// How many old files they replaced.
     pub replaced_files: usize,
+    /// The rows of those files that were not written again: the ones that failed the filter of a job in
+    /// place, and otherwise all.
+    pub removed_rows: u64,
+    /// The input's columns that the table did not have.
+    pub added_columns: Vec<String>,
     /// What was set aside on disk for want of memory.
     pub spilled_bytes: u64,
-    /// The job had been interrupted while it committed, so this run only completed that commit.
+    /// An earlier try at the job had committed these files, so this run wrote nothing.
     pub resumed: bool,
 }
 

@@ -25,11 +25,11 @@ use super::{
     report::Monitor,
     sizes::bytes_of,
     spill::{Segment, Spill},
-    workers::{self, lock},
 };
 use crate::{
     Result,
     partition::{Plan, Router, row_hashes},
+    storage::concurrent::{self, lock},
 };
 
 /// The stored columns of a helping, ordered by file.
@@ -58,31 +58,47 @@ pub(super) struct FileRows {
     slices: Vec<Slice>,
 }
 
+impl FileRows {
+    pub(super) fn empty(folder: &str) -> Self {
+        Self { folder: folder.into(), ..Self::default() }
+    }
+}
+
 /// All the rows of a job, by file.
 pub(super) struct Shuffled {
+    /// By task and then by folder.
     pub files: Vec<FileRows>,
+    /// The rows that each part of the input gave.
+    pub part_rows: Vec<u64>,
     chunks: Vec<Chunk>,
-    spill: Spill,
+    /// `None` where the rows are only counted.
+    spill: Option<Spill>,
     batch_bytes: usize,
 }
 
 impl Shuffled {
+    /// Without a `spill_folder`, rows that do not fit the memory are counted and then dropped.
     pub(super) fn new(
         input: &dyn Input,
         columns: &Columns,
         plan: &Plan,
         budget: &Budget,
-        spill_folder: &Path,
+        spill_folder: Option<&Path>,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let spill = Spill::create(spill_folder)?;
-        let mut own = Self { files: Vec::new(), chunks: Vec::new(), spill, batch_bytes: budget.batch_bytes };
+        let mut shuffled = Self {
+            files: Vec::new(),
+            part_rows: vec![0; input.parts()],
+            chunks: Vec::new(),
+            spill: spill_folder.map(Spill::create).transpose()?,
+            batch_bytes: budget.batch_bytes,
+        };
         let feed = Feed::new(input, &columns.all);
         let scatter = Scatter { columns, router: Router::new(plan), numbers: Mutex::default() };
         loop {
             let held_bytes = AtomicUsize::new(0);
             let is_full = || held_bytes.load(Ordering::Relaxed) >= budget.held_bytes;
-            let chunks = workers::repeat(budget.threads, Vec::new, |chunks| {
+            let chunks = concurrent::repeat(budget.threads, Vec::new, |chunks| {
                 let Some(helping) = feed.next(budget.helping_bytes)? else { return Ok(false) };
                 let chunk = scatter.scatter(helping)?;
                 monitor.advance(chunk.rows.num_rows())?;
@@ -91,22 +107,24 @@ impl Shuffled {
                 chunks.push(chunk);
                 Ok(!is_full())
             })?;
-            own.files.resize_with(lock(&scatter.numbers).len(), FileRows::default);
-            own.hold(chunks.into_iter().flatten().collect());
+            shuffled.files.resize_with(lock(&scatter.numbers).len(), FileRows::default);
+            shuffled.hold(chunks.into_iter().flatten().collect());
             if !is_full() {
                 break;
             }
-            own.spill_held(budget.threads)?;
+            shuffled.spill_held(budget.threads)?;
         }
         for (key, number) in lock(&scatter.numbers).drain() {
-            (own.files[number].task, own.files[number].folder) = key;
+            (shuffled.files[number].task, shuffled.files[number].folder) = key;
         }
-        Ok(own)
+        shuffled.files.sort_unstable_by(|a, b| (a.task, &a.folder).cmp(&(b.task, &b.folder)));
+        Ok(shuffled)
     }
 
     fn hold(&mut self, mut chunks: Vec<Chunk>) {
         chunks.sort_unstable_by_key(|chunk| chunk.place);
         for (number, chunk) in chunks.iter_mut().enumerate() {
+            self.part_rows[chunk.place.0] += chunk.rows.num_rows() as u64;
             let mut start = 0;
             for (file, rows) in std::mem::take(&mut chunk.runs) {
                 self.files[file].slices.push(Slice { chunk: number, start, rows });
@@ -119,9 +137,11 @@ impl Shuffled {
 
     fn spill_held(&mut self, threads: usize) -> Result<()> {
         let mut files = std::mem::take(&mut self.files);
-        workers::for_each(threads, files.iter_mut(), |file| {
-            for batch in self.held(&std::mem::take(&mut file.slices)) {
-                file.spilled.push(self.spill.write(&batch?.0)?);
+        concurrent::map(threads, &mut files, |file| {
+            let slices = std::mem::take(&mut file.slices);
+            let Some(spill) = &self.spill else { return Ok(()) };
+            for batch in self.held(&slices) {
+                file.spilled.push(spill.write(&batch?.0)?);
             }
             Ok(())
         })?;
@@ -151,12 +171,14 @@ impl Shuffled {
         &'a self,
         file: &'a FileRows,
     ) -> impl Iterator<Item = Result<(RecordBatch, usize)>> + 'a {
-        let spilled = file.spilled.iter().map(|segment| Ok((self.spill.read(*segment)?, segment.size_bytes)));
+        let spilled = self.spill.iter().flat_map(|spill| {
+            file.spilled.iter().map(|segment| Ok((spill.read(*segment)?, segment.size_bytes)))
+        });
         spilled.chain(self.held(&file.slices))
     }
 
     pub(super) fn spilled_bytes(&self) -> u64 {
-        self.spill.size_bytes()
+        self.spill.as_ref().map_or(0, Spill::size_bytes)
     }
 }
 

@@ -107,8 +107,8 @@ impl Sorter<'_> {
                 let Some(next) = open(mem::take(&mut cursors[run].segments))? else { continue };
                 cursors[run] = next;
             }
-            let own = (cursors[run].key(), run);
-            queue.insert(queue.partition_point(|&other| (cursors[other].key(), other) > own), run);
+            let next = (cursors[run].key(), run);
+            queue.insert(queue.partition_point(|&other| (cursors[other].key(), other) > next), run);
         }
         Ok(())
     }

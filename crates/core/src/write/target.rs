@@ -1,27 +1,24 @@
-//! The output folder: who may write to it, and what it already holds.
+//! The output folder: who may write to it, and what an earlier job left unfinished there.
 
 use std::{
-    collections::BTreeSet,
     fmt,
-    fs::{self, DirEntry, File, TryLockError},
-    io::{self, Read},
-    os::unix::{
-        ffi::{OsStrExt, OsStringExt},
-        fs::MetadataExt,
-    },
+    fs::{self, File, TryLockError},
+    io,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    sync::Arc,
 };
-
-use bytes::Bytes;
 
 use super::{
-    columns::Columns,
-    journal::{Journal, Places, at, if_present},
+    commit::{Commit, Recovery},
+    guards,
+    journal::Journal,
+    places::{Places, at, if_present, is_present, refusal},
+    retry,
 };
 use crate::{
-    Error, OrcFile, OrcWriter, Result, WriterOptions, names, partition::KeyColumn, schema::common_type,
-    table::hive,
+    Error, Result,
+    storage::{FileSystem, LocalFileSystem},
+    table::hive::PartitionName,
 };
 
 /// What a job does about files that are already in its target.
@@ -34,6 +31,10 @@ pub enum Mode {
     /// Adds its files beside them.
     Append,
     /// Replaces the partitions that it has rows for, and leaves the others.
+    ///
+    /// A [`TableInput`](super::TableInput) of the target's own files is rewritten in place: the job
+    /// replaces exactly those files. With a filter, it leaves alone the partitions whose values rule
+    /// the filter out, and in the others removes every row that does not pass.
     OverwritePartitions,
 }
 
@@ -43,14 +44,12 @@ pub enum Mode {
 /// this and is still empty.
 pub struct Target {
     pub(super) places: Places,
-    pub(super) recovered: Option<Journal>,
+    recovery: Option<Recovery>,
     /// The folders that were made for it, innermost first.
     created: Vec<PathBuf>,
-    _lock: File,
-}
-
-fn refusal(kind: io::ErrorKind, cause: impl Into<String>, place: &Path) -> Error {
-    Error::from(io::Error::new(kind, cause.into())).at(place.display())
+    is_tidy: bool,
+    /// The system drops a lock however the process ends, so none is ever stale.
+    _locks: Vec<File>,
 }
 
 impl Target {
@@ -58,200 +57,122 @@ impl Target {
     /// anything else that an earlier job staged. Open it before an input that lies inside it.
     ///
     /// A URL is an [`InvalidArgument`](crate::ErrorKind::InvalidArgument). A folder that another writer
-    /// holds is an [`Io`](crate::ErrorKind::Io) error of the kind `ResourceBusy`.
+    /// holds is an [`Io`](crate::ErrorKind::Io) error of the kind `ResourceBusy`. One in a Spark streaming,
+    /// Iceberg, Hudi or Delta table is [`Unsupported`](crate::ErrorKind::Unsupported).
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
-        let name = folder.to_string_lossy();
-        if name.is_empty() || name.split_once(":/").is_some_and(|(scheme, _)| !scheme.contains('/')) {
-            return Err(Error::invalid(format!(
-                "the output must be a local folder, not `{name}`; on a cluster, write through Spark"
-            )));
-        }
-        let missing = folder.ancestors().take_while(|own| !own.as_os_str().is_empty() && !own.exists());
-        let created = missing.map(Path::to_owned).collect();
-        if folder.exists() && !folder.is_dir() {
-            return Err(refusal(io::ErrorKind::NotADirectory, "the output is a file, not a folder", folder));
-        }
-        at(folder, fs::create_dir_all(folder))?;
-        // The system drops the lock however the process ends, so none is ever stale.
-        let lock = at(folder, File::open(folder))?;
-        let busy = || refusal(io::ErrorKind::ResourceBusy, "another write to this folder is running", folder);
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => busy(),
-            TryLockError::Error(error) => Error::from(error).at(format_args!("locking {name}")),
-        })?;
-        // A writer that failed may have removed the folder since it was opened.
-        if at(folder, lock.metadata())?.ino() != at(folder, fs::metadata(folder))?.ino() {
-            return Err(busy());
-        }
         let places = Places::new(folder);
-        let recovered = Journal::load(&places)?;
-        match &recovered {
-            Some(journal) => {
-                journal.resume(&places).map_err(|error| error.at("finishing an earlier write"))?
-            }
-            None => places.clear_staging()?,
+        check_name(folder)?;
+        // Half a commit is finished wherever it was begun.
+        if !is_present(&places.journal())? {
+            guards::refuse_table_with_log(folder)?;
         }
-        Ok(Self { places, recovered, created, _lock: lock })
+        let missing = folder.ancestors().take_while(|path| !path.as_os_str().is_empty() && !path.exists());
+        let created = missing.map(Path::to_owned).collect();
+        at(folder, fs::create_dir_all(folder))?;
+
+        let mut locks = vec![lock(folder, File::try_lock)?];
+        for outer in outer_partitions(folder) {
+            // Jobs in different partitions can run together, but not with one in their whole table.
+            if File::open(&outer.parent).is_ok() {
+                locks.push(lock(&outer.parent, File::try_lock_shared)?);
+            }
+            refuse_unfinished_commit(&outer.parent)?;
+        }
+        let recovery = match Journal::load(&places.journal())? {
+            Some(journal) => {
+                let recovery = Commit { journal: &journal, places: &places }.recover();
+                let recovery = recovery.map_err(|error| error.at("finishing an earlier write"))?;
+                guards::refuse_table_with_log(folder)?;
+                Some(recovery)
+            }
+            None => places.clear_staging().map(|()| None)?,
+        };
+        Ok(Self { places, recovery, created, is_tidy: false, _locks: locks })
     }
 
-    /// Whether opening it finished the commit of an earlier job.
+    /// Fails as [`open`](Self::open) would, and where that would change anything but for making `folder`.
+    pub(super) fn check(folder: &Path) -> Result<()> {
+        check_name(folder)?;
+        guards::refuse_table_with_log(folder)?;
+        refuse_unfinished_commit(folder)?;
+        outer_partitions(folder).iter().try_for_each(|outer| refuse_unfinished_commit(&outer.parent))
+    }
+
+    /// What opening it did about the commit of an earlier job.
     ///
     /// Not promised: it is public only for orcsieve's own crates.
     #[doc(hidden)]
-    pub fn recovered(&self) -> bool {
-        self.recovered.is_some()
+    pub fn recovery(&self) -> Option<&Recovery> {
+        self.recovery.as_ref()
     }
 
-    /// Fails unless a job with these partition columns may write here.
-    pub(super) fn admit(&self, mode: Mode, partition_columns: &[KeyColumn]) -> Result<()> {
-        let mut folder = self.places.target.clone();
-        if mode == Mode::Error {
-            if entries(&folder)?.iter().all(|entry| entry.file_name() == "_temporary") {
-                return Ok(());
-            }
-            let cause =
-                "the output folder is not empty; choose another, or the mode append or overwrite-partitions";
-            return Err(refusal(io::ErrorKind::DirectoryNotEmpty, cause, &folder));
-        }
-        // Mixed layouts would leave a table that no engine reads. One path down shows the layout.
-        let mut expected = partition_columns.iter().map(|column| hive::escape(column.name()));
-        loop {
-            let (entries, expected) = (entries(&folder)?, expected.next());
-            let mut inner = None;
-            for entry in entries.iter().filter(|entry| !is_hidden(entry)) {
-                let (name, path) = (entry.file_name(), entry.path());
-                let key =
-                    name.to_str().filter(|_| path.is_dir()).and_then(|name| Some(name.split_once('=')?.0));
-                if key != expected.as_deref() && (key.is_some() || (path.is_file() && is_orc(&path)?)) {
-                    let names: Vec<_> = partition_columns.iter().map(KeyColumn::name).collect();
-                    let cause = format!("the table here is not partitioned by ({})", names.join(", "));
-                    return Err(refusal(io::ErrorKind::AlreadyExists, cause, &path));
-                }
-                inner = key.map(|_| path).or(inner);
-            }
-            let Some(inner) = inner else { return Ok(()) };
-            folder = inner;
-        }
-    }
-
-    /// Fails if readers could not merge the job's files with those that stay. One of them stands for all.
-    pub(super) fn admit_columns(&self, columns: &Columns, replaced: &[Vec<u8>]) -> Result<()> {
-        let replaced: BTreeSet<&[u8]> = replaced.iter().map(Vec::as_slice).collect();
-        let mut folders = vec![PathBuf::new()];
-        while let Some(folder) = folders.pop() {
-            for entry in entries(&self.places.target.join(&folder))?.iter().filter(|own| !is_hidden(own)) {
-                let (name, path) = (folder.join(entry.file_name()), entry.path());
-                if at(&path, entry.file_type())?.is_dir() {
-                    folders.push(name);
-                } else if path.is_file() && !replaced.contains(name.as_os_str().as_bytes()) {
-                    match start_of(&path)?.as_slice() {
-                        b"PAR1" => {
-                            return Err(refusal(
-                                io::ErrorKind::AlreadyExists,
-                                "the table here is Parquet",
-                                &path,
-                            ));
-                        }
-                        [b'O', b'R', b'C', ..] => return check_types(columns, &path),
-                        _ => {}
-                    }
-                }
+    /// Ends a job that has succeeded. Nothing changes on the disk after its `receipt` has gone, so a
+    /// job that is stopped at any step leaves that for its retry.
+    pub(super) fn close(mut self, receipt: Option<&Path>) -> Result<()> {
+        self.is_tidy = true;
+        let Some(receipt) = receipt.filter(|path| retry::is_pending(path)) else { return Ok(()) };
+        match if_present(receipt, fs::remove_file(receipt)) {
+            Ok(_) => Ok(()),
+            Err(error) => {
+                Err(error.at("the new files are in place, and the next write of them will only tidy up"))
             }
         }
-        Ok(())
-    }
-
-    /// The folders that hold `partitions` now, however their names are spelled.
-    fn folders_of(&self, partitions: &BTreeSet<&str>, columns: &Columns) -> Result<Vec<PathBuf>> {
-        let (mut found, mut open) = (Vec::new(), vec![(PathBuf::new(), String::new())]);
-        while let Some((folder, spelled)) = open.pop() {
-            if partitions.contains(spelled.as_str()) {
-                found.push(folder);
-                continue;
-            }
-            for entry in entries(&self.places.target.join(&folder))? {
-                let (name, depth) = (entry.file_name(), folder.components().count());
-                let Some(level) = name.to_str().and_then(|name| columns.respell(depth, name)) else {
-                    continue;
-                };
-                let inner = format!("{spelled}{level}");
-                let next = partitions.range(inner.as_str()..).next();
-                if next.is_some_and(|own| own.starts_with(&inner)) && entry.path().is_dir() {
-                    open.push((folder.join(name), inner));
-                }
-            }
-        }
-        Ok(found)
-    }
-
-    /// The paths within the target of the files in `partitions`, and of Hadoop's checksums for them.
-    pub(super) fn files_in(&self, partitions: &BTreeSet<&str>, columns: &Columns) -> Result<Vec<Vec<u8>>> {
-        let (mut files, mut folders) = (Vec::new(), self.folders_of(partitions, columns)?);
-        while let Some(folder) = folders.pop() {
-            for entry in entries(&self.places.target.join(&folder))? {
-                let (name, path) = (entry.file_name(), entry.path());
-                let is_checksum = name.as_bytes().starts_with(b".") && name.as_bytes().ends_with(b".crc");
-                if is_hidden(&entry) && !is_checksum {
-                    continue;
-                }
-                // Hive makes these for the branches of a union. Any other folder may be another table.
-                if name.as_bytes().starts_with(b"HIVE_UNION_SUBDIR_")
-                    && at(&path, entry.file_type())?.is_dir()
-                {
-                    folders.push(folder.join(name));
-                } else if is_checksum || (path.is_file() && is_orc(&path)?) {
-                    files.push(folder.join(name).into_os_string().into_vec());
-                } else {
-                    let cause = "refusing to overwrite a partition that holds this, which is not an ORC file";
-                    return Err(refusal(io::ErrorKind::AlreadyExists, cause, &path));
-                }
-            }
-        }
-        Ok(files)
     }
 }
 
-fn entries(folder: &Path) -> Result<Vec<DirEntry>> {
-    Ok(if_present(folder, fs::read_dir(folder).and_then(Iterator::collect))?.unwrap_or_default())
+/// A `key=value` folder that a target is or lies in.
+pub(super) struct OuterPartition {
+    pub name: PartitionName,
+    pub parent: PathBuf,
 }
 
-fn is_hidden(entry: &DirEntry) -> bool {
-    match entry.file_name().as_bytes() {
-        [b'_', rest @ ..] => !rest.contains(&b'='),
-        name => name.starts_with(b"."),
+/// The unbroken run of partition folders that `folder` ends in, by its name or else after following links.
+pub(super) fn outer_partitions(folder: &Path) -> Vec<OuterPartition> {
+    let outer = |path: &Path| {
+        let name = PartitionName::parse(path.file_name()?.to_str()?)?;
+        Some(OuterPartition { name, parent: path.parent()?.into() })
+    };
+    let named = std::path::absolute(folder).ok();
+    let real = LocalFileSystem.real_path(&folder.to_string_lossy()).ok().map(PathBuf::from);
+    let mut runs =
+        named.into_iter().chain(real).map(|path| path.ancestors().map_while(outer).collect::<Vec<_>>());
+    runs.find(|run| !run.is_empty()).unwrap_or_default()
+}
+
+fn check_name(folder: &Path) -> Result<()> {
+    let name = folder.to_string_lossy();
+    if name.is_empty() || name.split_once(":/").is_some_and(|(scheme, _)| !scheme.contains('/')) {
+        return Err(Error::invalid(format!(
+            "the output must be a local folder, not `{name}`; on a cluster, write through Spark"
+        )));
     }
-}
-
-fn start_of(path: &Path) -> Result<Vec<u8>> {
-    let mut start = Vec::new();
-    at(path, File::open(path).and_then(|file| file.take(4).read_to_end(&mut start)))?;
-    Ok(start)
-}
-
-/// Hive leaves files of no bytes for empty buckets.
-fn is_orc(path: &Path) -> Result<bool> {
-    start_of(path).map(|start| start.is_empty() || start.starts_with(b"ORC"))
-}
-
-fn check_types(columns: &Columns, existing: &Path) -> Result<()> {
-    // A file without rows shows the types that readers will see.
-    let empty = OrcWriter::new(Vec::new(), Arc::clone(&columns.stored_schema), &WriterOptions::default())?;
-    let new = OrcFile::open(Arc::new(Bytes::from(empty.finish()?)))?.own_schema;
-    let old = OrcFile::open_path(existing)?.own_schema;
-    for field in new.fields() {
-        let (name, old_names) = (field.name(), old.fields().iter().map(|own| own.name().as_str()));
-        let Some(position) = names::find(old_names, name, false)? else { continue };
-        let (old, new) = (old.field(position).data_type(), field.data_type());
-        if common_type(old, new).is_none() {
-            let cause = format!(
-                "column `{name}` is {old} here but {new} in the input, and no type holds both; \
-                 give the input the table's schema"
-            );
-            return Err(Error::unsupported(cause).at(existing.display()));
-        }
+    if folder.exists() && !folder.is_dir() {
+        return Err(refusal(io::ErrorKind::NotADirectory, "the output is a file, not a folder", folder));
     }
     Ok(())
+}
+
+fn lock(folder: &Path, try_lock: fn(&File) -> Result<(), TryLockError>) -> Result<File> {
+    let lock = at(folder, File::open(folder))?;
+    let busy = || refusal(io::ErrorKind::ResourceBusy, "another write to this folder is running", folder);
+    try_lock(&lock).map_err(|error| match error {
+        TryLockError::WouldBlock => busy(),
+        TryLockError::Error(error) => Error::from(error).at(format_args!("locking {}", folder.display())),
+    })?;
+    // A writer that failed may have removed the folder since it was opened.
+    if at(folder, lock.metadata())?.ino() != at(folder, fs::metadata(folder))?.ino() {
+        return Err(busy());
+    }
+    Ok(lock)
+}
+
+fn refuse_unfinished_commit(folder: &Path) -> Result<()> {
+    if !Places::new(folder).journal().exists() {
+        return Ok(());
+    }
+    let cause = "a commit here is running or was interrupted; a write to this folder will finish it";
+    Err(refusal(io::ErrorKind::ResourceBusy, cause, folder))
 }
 
 impl fmt::Debug for Target {
@@ -262,7 +183,10 @@ impl fmt::Debug for Target {
 
 impl Drop for Target {
     fn drop(&mut self) {
-        if matches!(self.places.journal().try_exists(), Ok(false)) && self.places.clear_staging().is_ok() {
+        if self.is_tidy || !matches!(self.places.journal().try_exists(), Ok(false)) {
+            return;
+        }
+        if self.places.clear_staging().is_ok() {
             let _ = self.created.iter().try_for_each(fs::remove_dir);
         }
     }

@@ -270,8 +270,8 @@ fn a_job_that_is_refused_or_fails_changes_nothing() {
     let cases = [
         (vec!["a"], by_key(1).with_mode(Mode::OverwritePartitions), "not an ORC file"),
         (vec!["a"], append().with_partition_columns(["id"]), "not partitioned by (id)"),
-        (vec!["a"], Job::tasks(1).with_mode(Mode::OverwritePartitions), "not partitioned by ()"),
-        (vec!["a"], append().with_partition_columns(["id", "key"]), "leaves none for the files"),
+        (vec!["a"], append().with_partition_columns([""; 0]), "not partitioned by ()"),
+        (vec!["a"], by_key(1).with_partition_columns(["id", "key"]), "leaves none for the files"),
         (vec!["a"], cancelled.with_mode(Mode::Append), "cancelled"),
         (vec!["a", &long], append(), "folder name of over 255 bytes"),
         (vec!["a", "b", "blocked"], append(), "key=blocked"),

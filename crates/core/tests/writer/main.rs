@@ -3,9 +3,12 @@
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail by panicking")]
 
 mod file;
+mod fitting;
+mod in_place;
 mod job;
 mod random;
 mod round_trip;
+mod tables;
 
 use std::sync::Arc;
 

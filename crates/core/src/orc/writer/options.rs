@@ -75,6 +75,15 @@ pub struct WriterOptions {
     pub(crate) stripe_rows: usize,
     pub(crate) bloom_columns: Vec<ColumnPath>,
     pub(crate) bloom_false_positive_rate: f64,
+    pub(crate) chosen: Chosen,
+}
+
+/// The settings that the caller has set. A write job takes the others from its table.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Chosen {
+    pub compression: bool,
+    pub bloom_columns: bool,
+    pub bloom_false_positive_rate: bool,
 }
 
 impl Default for WriterOptions {
@@ -88,6 +97,7 @@ impl Default for WriterOptions {
             stripe_rows: usize::MAX,
             bloom_columns: Vec::new(),
             bloom_false_positive_rate: 0.01,
+            chosen: Chosen::default(),
         }
     }
 }
@@ -96,7 +106,7 @@ impl WriterOptions {
     /// The codec. The default is Zstandard.
     #[must_use]
     pub fn with_compression(self, compression: Compression) -> Self {
-        Self { compression, ..self }
+        Self { compression, chosen: Chosen { compression: true, ..self.chosen }, ..self }
     }
 
     /// The codec's level; see [`Compression`] for the ranges.
@@ -134,13 +144,15 @@ impl WriterOptions {
     /// but not themselves nested or boolean.
     #[must_use]
     pub fn with_bloom_filters(self, columns: impl IntoIterator<Item = impl Into<ColumnPath>>) -> Self {
-        Self { bloom_columns: columns.into_iter().map(Into::into).collect(), ..self }
+        let chosen = Chosen { bloom_columns: true, ..self.chosen };
+        Self { bloom_columns: columns.into_iter().map(Into::into).collect(), chosen, ..self }
     }
 
     /// How often a bloom filter admits an absent value. The default is 0.01.
     #[must_use]
     pub fn with_bloom_false_positive_rate(self, bloom_false_positive_rate: f64) -> Self {
-        Self { bloom_false_positive_rate, ..self }
+        let chosen = Chosen { bloom_false_positive_rate: true, ..self.chosen };
+        Self { bloom_false_positive_rate, chosen, ..self }
     }
 
     pub(super) fn level(&self) -> Result<i32> {

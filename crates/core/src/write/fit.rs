@@ -1,0 +1,228 @@
+//! Values in the types of the table that they go into. One that would change on the way is refused.
+
+use std::sync::Arc;
+
+use arrow::{
+    array::{
+        Array, ArrayRef, AsArray, BooleanArray, Float32Array, Float64Array, ListArray, MapArray, StringArray,
+        StructArray, new_null_array,
+    },
+    buffer::OffsetBuffer,
+    compute::{cast, nullif},
+    datatypes::{DataType, Field, FieldRef, Fields, Float32Type, Float64Type, TimeUnit},
+    util::display::array_value_to_string,
+};
+
+use crate::{
+    Error, Result,
+    names::Names,
+    orc::writer::{cast_strictly, layout_of},
+    schema::{children, with_children},
+};
+
+/// The field that values of `input` are written as in a table that has `table`. It is the table's,
+/// with the fields of structs that only the input has after the others.
+pub(super) fn fitted_field(table: &Field, input: &Field) -> Result<Field> {
+    use DataType::*;
+    let input_type = layout_of(input)?;
+    let data_type = match (table.data_type(), &input_type) {
+        // ORC's timestamps have no unit.
+        (Timestamp(_, zone), Timestamp(unit, _)) => Timestamp(*unit, zone.clone()),
+        (Timestamp(_, zone), Date32) => Timestamp(TimeUnit::Second, zone.clone()),
+        (Struct(table_fields), Struct(input_fields)) => Struct(fitted_fields(table_fields, input_fields)?),
+        (List(_), List(_)) | (Map(..), Map(..)) => {
+            let pairs = children(table.data_type()).into_iter().zip(children(&input_type));
+            let fitted = pairs.map(|(table, input)| fitted_field(&table, &input).map(Arc::new));
+            with_children(table.data_type(), fitted.collect::<Result<_>>()?)
+        }
+        (table_type, _) => table_type.clone(),
+    };
+    Ok(table.clone().with_data_type(data_type))
+}
+
+fn fitted_fields(table: &Fields, input: &Fields) -> Result<Fields> {
+    let sources = sources_by_name(table, input)?;
+    let mut fields = Vec::new();
+    for (field, source) in table.iter().zip(&sources) {
+        fields.push(match source {
+            Some(source) => Arc::new(fitted_field(field, &input[*source])?),
+            None => Arc::clone(field),
+        });
+    }
+    fields.extend(unused(input, &sources).into_iter().map(|source| Arc::clone(&input[source])));
+    Ok(fields.into())
+}
+
+/// For each of `wanted`, the position among `given` of the field with its name. A name may differ in
+/// letter case, unless another of `wanted` has just that spelling.
+pub(super) fn sources_by_name(wanted: &Fields, given: &Fields) -> Result<Vec<Option<usize>>> {
+    let (wanted_names, given_names) = (Names::of(wanted), Names::of(given));
+    let mut sources = Vec::new();
+    for field in wanted {
+        let has_twin = wanted_names.alike(field.name()).len() > 1;
+        sources.push(given_names.find(field.name(), has_twin)?);
+    }
+    Ok(sources)
+}
+
+/// The positions of the fields of `given` that are not among `sources`.
+pub(super) fn unused(given: &Fields, sources: &[Option<usize>]) -> Vec<usize> {
+    let mut is_used = vec![false; given.len()];
+    for source in sources.iter().flatten() {
+        is_used[*source] = true;
+    }
+    (0..given.len()).filter(|position| !is_used[*position]).collect()
+}
+
+/// `values` as `to`, which [`fitted_field`] gave.
+pub(super) fn fit(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    use DataType::*;
+    if values.data_type() == to {
+        return Ok(Arc::clone(values));
+    }
+    // A column of text files that is empty throughout has no type to speak of.
+    if values.logical_null_count() == values.len() {
+        return Ok(new_null_array(to, values.len()));
+    }
+    let values = &cast_strictly(values, &layout_of(&Field::new("", values.data_type().clone(), true))?)?;
+    let is_number = |data_type: &DataType| data_type.is_numeric() || *data_type == Boolean;
+    match (values.data_type(), to) {
+        (from, _) if from == to => Ok(Arc::clone(values)),
+        (Struct(_), Struct(fields)) => Ok(Arc::new(fit_struct(values.as_struct(), fields)?)),
+        (List(_), List(item)) => fit_list(values.as_list(), item),
+        (Map(..), Map(entries, _)) => fit_map(values.as_map(), entries),
+        (Utf8, Binary) | (Binary, Utf8) => cast_strictly(values, to),
+        (from, Utf8) if !from.is_nested() => cast_strictly(values, to),
+        (Utf8, _) if is_number(to) || to.is_temporal() => parse(values, to),
+        // A fraction stands for the nearest float, however many digits it was printed with.
+        (Decimal128(_, 1..), Float32 | Float64) => parse(&cast(values, &Utf8)?, to),
+        (Float64, Float32) => narrow(values.as_primitive()),
+        (from, _) if is_number(from) && is_number(to) => convert_exactly(values, to),
+        (from, _) if from.is_temporal() && to.is_temporal() => convert_exactly(values, to),
+        (from, _) => Err(Error::unsupported(format!("the table has {to} here, which cannot hold {from}"))),
+    }
+}
+
+fn fit_struct(values: &StructArray, fields: &Fields) -> Result<StructArray> {
+    let is_null: BooleanArray = (0..values.len()).map(|row| Some(values.is_null(row))).collect();
+    let mut columns = Vec::new();
+    for (field, source) in fields.iter().zip(sources_by_name(fields, values.fields())?) {
+        let Some(source) = source else {
+            columns.push(new_null_array(field.data_type(), values.len()));
+            continue;
+        };
+        let mut column = Arc::clone(values.column(source));
+        // What lies under a null struct is no value, and need not fit.
+        if values.null_count() > 0 && column.data_type() != field.data_type() {
+            column = nullif(&column, &is_null)?;
+        }
+        let fitted = fit(&column, field.data_type());
+        columns.push(fitted.map_err(|error| error.at(format_args!("field `{}`", field.name())))?);
+    }
+    Ok(StructArray::try_new_with_length(fields.clone(), columns, values.nulls().cloned(), values.len())?)
+}
+
+fn fit_list(lists: &ListArray, item: &FieldRef) -> Result<ArrayRef> {
+    let (offsets, items) = items_in_use(lists.offsets(), lists.values());
+    let items = fit(&items, item.data_type())?;
+    Ok(Arc::new(ListArray::try_new(Arc::clone(item), offsets, items, lists.nulls().cloned())?))
+}
+
+fn fit_map(maps: &MapArray, entries: &FieldRef) -> Result<ArrayRef> {
+    let (offsets, pairs) = items_in_use(maps.offsets(), maps.entries());
+    // Keys and values go by position, as their names vary.
+    let fields = children(entries.data_type());
+    let columns = fields.iter().zip(pairs.as_struct().columns());
+    let columns = columns.map(|(field, column)| fit(column, field.data_type())).collect::<Result<_>>()?;
+    let pairs = StructArray::try_new(fields.into(), columns, None)?;
+    Ok(Arc::new(MapArray::try_new(Arc::clone(entries), offsets, pairs, maps.nulls().cloned(), false)?))
+}
+
+/// A slice of lists still holds the items of the whole.
+fn items_in_use(offsets: &OffsetBuffer<i32>, items: &dyn Array) -> (OffsetBuffer<i32>, ArrayRef) {
+    let first = offsets[0].cast_unsigned() as usize;
+    (OffsetBuffer::from_lengths(offsets.lengths()), items.slice(first, offsets.lengths().sum()))
+}
+
+/// Fails for the first of `values` that is not null and for which `fits` is false.
+fn check(values: &dyn Array, to: &DataType, fits: impl Fn(usize) -> bool) -> Result<()> {
+    match (0..values.len()).find(|row| values.is_valid(*row) && !fits(*row)) {
+        None => Ok(()),
+        Some(row) => {
+            let value: String = array_value_to_string(values, row)?.chars().take(60).collect();
+            Err(Error::unsupported(format!("`{value}` does not fit the table's type, {to}")))
+        }
+    }
+}
+
+/// Converts numbers or times, each of which must come back as itself.
+fn convert_exactly(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    let converted = convert(values, to)?;
+    let back = convert(&converted, values.data_type())?;
+    if &back != values {
+        check(values, to, |row| *back.slice(row, 1) == *values.slice(row, 1))?;
+    }
+    Ok(converted)
+}
+
+/// Rounds where it must, and gives null for what is out of range.
+fn convert(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    use DataType::*;
+    // Arrow multiplies or divides by a power of ten, which spoils the last digits. Text does not.
+    let through = match (values.data_type(), to) {
+        (Float32, Decimal128(..)) => digits_of(values.as_primitive::<Float32Type>().iter()),
+        (Float64, Decimal128(..)) => digits_of(values.as_primitive::<Float64Type>().iter()),
+        (Decimal128(..), Float32 | Float64) => cast(values, &Utf8)?,
+        (Boolean, _) | (_, Boolean) => cast(values, &Int64)?,
+        _ => Arc::clone(values),
+    };
+    Ok(cast(&through, to)?)
+}
+
+fn digits_of(floats: impl Iterator<Item = Option<impl ToString>>) -> ArrayRef {
+    Arc::new(floats.map(|float| float.map(|float| float.to_string())).collect::<StringArray>())
+}
+
+/// A double fits a float that agrees with it in all the digits that it shows: 19.99 does, and
+/// 0.123456789 does not.
+#[expect(clippy::cast_possible_truncation, reason = "what the cast loses is checked")]
+fn narrow(doubles: &Float64Array) -> Result<ArrayRef> {
+    let floats: Float32Array = doubles.unary(|double| double as f32);
+    check(doubles, &DataType::Float32, |row| {
+        let (double, float) = (doubles.value(row), floats.value(row));
+        if double.is_nan() || double == f64::from(float) {
+            return true;
+        }
+        let shown = format!("{double:e}");
+        let digits = shown.bytes().take_while(|letter| *letter != b'e').filter(u8::is_ascii_digit).count();
+        format!("{float:.*e}", digits - 1) == shown
+    })?;
+    Ok(Arc::new(floats))
+}
+
+fn parse(texts: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    use DataType::*;
+    // Arrow's parsers drop the digits that a type has no room for, so they read into one that has.
+    let roomy = match to {
+        Float32 => Float64,
+        Date32 => Timestamp(TimeUnit::Microsecond, None),
+        Timestamp(unit, _) => Timestamp(*unit, None),
+        _ => to.clone(),
+    };
+    let decimals = match &roomy {
+        Decimal128(_, scale) => usize::from(scale.unsigned_abs()),
+        Timestamp(TimeUnit::Nanosecond, _) => 9,
+        Timestamp(..) => 6,
+        _ => usize::MAX,
+    };
+    let (parsed, strings) = (cast(texts, &roomy)?, texts.as_string::<i32>());
+    check(texts, to, |row| parsed.is_valid(row) && decimals_in(strings.value(row)) <= decimals)?;
+    fit(&parsed, to)
+}
+
+/// How many digits follow the point, but for zeros at the end.
+fn decimals_in(text: &str) -> usize {
+    let after_point = text.split_once('.').map_or("", |(_, rest)| rest);
+    let digits = after_point.split(|letter: char| !letter.is_ascii_digit()).next().unwrap_or("");
+    digits.trim_end_matches('0').len()
+}

@@ -1,0 +1,221 @@
+//! The table that a job finds in its target: its files, their columns and how they were written.
+
+use std::{
+    collections::HashSet,
+    fs::{self, File},
+    io::{self, Read},
+    path::{Path, PathBuf},
+    sync::Mutex,
+    time::SystemTime,
+};
+
+use arrow::datatypes::Fields;
+
+use super::{
+    journal::Stamp,
+    permissions::Access,
+    places::{at, if_present, refusal},
+};
+use crate::{
+    Error, ListedFile, Listing, OrcFile, Result, TableOptions,
+    orc::format::proto::CompressionKind,
+    storage::{
+        Entry,
+        concurrent::{self, lock},
+    },
+    table::{hive::PartitionName, merge::MergedColumns},
+};
+
+/// What was in the target when the job began. A file that arrives later is never touched.
+#[derive(Default)]
+pub(super) struct OldTable {
+    pub folder: PathBuf,
+    pub files: Vec<OldFile>,
+    /// The partition columns, typed by their folders' names. `None` where nothing shows a layout.
+    pub partition_columns: Option<Fields>,
+    /// The paths within the target of all the folders that were listed.
+    pub folders: Vec<String>,
+    /// Hidden files, empty ones and further paths to a file, each with its path within the target.
+    pub skipped: Vec<(String, Entry)>,
+}
+
+/// A file that readers take for part of the table.
+pub(super) struct OldFile {
+    pub entry: Entry,
+    /// Within the target.
+    pub path: String,
+    /// The `key=value` folders on that path.
+    pub names: Vec<PartitionName>,
+    pub stamp: Stamp,
+    pub modified: SystemTime,
+    pub access: Access,
+    pub content: Content,
+}
+
+pub(super) enum Content {
+    Orc {
+        rows: u64,
+        columns: Fields,
+        codec: CompressionKind,
+    },
+    /// It starts as ORC, and is damaged or still being written.
+    Unreadable,
+    /// Something else, such as a note.
+    Stray,
+}
+
+impl OldTable {
+    /// Lists `folder` as a reader would, and reads every file's tail.
+    pub(super) fn survey(folder: &Path, threads: usize) -> Result<Self> {
+        if !folder.is_dir() {
+            return Ok(Self::default());
+        }
+        let name = folder.to_str();
+        let name = name.ok_or_else(|| Error::unsupported("the name is not UTF-8").at(folder.display()))?;
+        let listing = Listing::open([name], &TableOptions::default())?;
+
+        // Most files have the same columns, which are then kept once.
+        let schemas = Mutex::default();
+        let files = concurrent::map(threads, listing.files(), |file| OldFile::read(file, folder, &schemas))?;
+        let skipped = listing.skipped().iter().map(|entry| (within(folder, entry), entry.clone()));
+        let mut table = Self {
+            folder: folder.into(),
+            files: files.into_iter().flatten().collect(),
+            partition_columns: None,
+            folders: listing.folders().iter().map(|entry| within(folder, entry)).collect(),
+            skipped: skipped.collect(),
+        };
+        table.partition_columns = table.deepest_names().map(|names| {
+            let column = |name: &PartitionName| {
+                listing.partition_columns().iter().find(|column| is_same_name(column.name(), &name.key))
+            };
+            names.iter().filter_map(column).cloned().collect()
+        });
+        Ok(table)
+    }
+
+    /// The longest run of partition folders on the way to a file, or without files to a folder.
+    fn deepest_names(&self) -> Option<Vec<PartitionName>> {
+        let of_files = self.orc_files().map(|file| &file.names).max_by_key(|names| names.len());
+        of_files.cloned().or_else(|| {
+            let of_folders = self.folders.iter().map(|folder| partition_names(folder));
+            of_folders.filter(|names| !names.is_empty()).max_by_key(Vec::len)
+        })
+    }
+
+    pub(super) fn orc_files(&self) -> impl Iterator<Item = &OldFile> {
+        self.files.iter().filter(|file| !matches!(file.content, Content::Stray))
+    }
+
+    /// The columns that `files` store, merged as a reader merges them. A partition column counts only
+    /// where a file has it in both ways, as some writers leave it.
+    pub(super) fn columns_of<'a>(&self, files: impl Iterator<Item = &'a OldFile>) -> Result<Fields> {
+        let mut each = Vec::new();
+        for file in files {
+            let Content::Orc { columns, .. } = &file.content else { continue };
+            let mut columns = columns.clone();
+            for key in self.partition_columns.iter().flatten().map(|column| column.name()) {
+                if !file.names.iter().any(|name| is_same_name(&name.key, key)) {
+                    columns =
+                        columns.iter().filter(|column| !is_same_name(column.name(), key)).cloned().collect();
+                }
+            }
+            each.push((columns, file.entry.path()));
+        }
+        merge_columns(each)
+    }
+}
+
+impl OldFile {
+    /// `None` if the file has gone since it was listed.
+    fn read(listed: &ListedFile, folder: &Path, schemas: &Mutex<HashSet<Fields>>) -> Result<Option<Self>> {
+        let location = Path::new(listed.path());
+        let metadata = fs::metadata(location).or_else(|_| fs::symlink_metadata(location));
+        let Some(metadata) = if_present(location, metadata)? else { return Ok(None) };
+        let path = within(folder, listed.entry());
+        Ok(Some(Self {
+            entry: listed.entry().clone(),
+            names: partition_names(folder_of(&path)),
+            path,
+            stamp: Stamp::of(&metadata),
+            modified: at(location, metadata.modified())?,
+            access: Access::of(location, &metadata),
+            content: if metadata.is_file() { Content::read(location, schemas)? } else { Content::Stray },
+        }))
+    }
+
+    /// The folder within the target: empty, or ending in `/`.
+    pub(super) fn folder(&self) -> &str {
+        folder_of(&self.path)
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.path[self.folder().len()..]
+    }
+
+    pub(super) fn rows(&self) -> u64 {
+        if let Content::Orc { rows, .. } = self.content { rows } else { 0 }
+    }
+
+    /// Whether it lies in a folder that gives no partition value. Those that Hive makes for the
+    /// branches of a union do not count.
+    pub(super) fn is_in_plain_folder(&self) -> bool {
+        let is_plain =
+            |name: &str| PartitionName::parse(name).is_none() && !name.starts_with("HIVE_UNION_SUBDIR_");
+        self.folder().split_terminator('/').any(is_plain)
+    }
+}
+
+impl Content {
+    fn read(path: &Path, schemas: &Mutex<HashSet<Fields>>) -> Result<Self> {
+        let Ok(file) = OrcFile::open_path(path) else { return Self::by_first_bytes(path) };
+        file.refuse_acid().map_err(|error| error.at(path.display()))?;
+        let columns = file.own_schema.fields();
+        let mut schemas = lock(schemas);
+        schemas.insert(columns.clone());
+        let columns = schemas.get(columns).unwrap_or(columns).clone();
+        Ok(Self::Orc { rows: file.rows(), columns, codec: file.tail.codec.kind })
+    }
+
+    fn by_first_bytes(path: &Path) -> Result<Self> {
+        let mut start = Vec::new();
+        match File::open(path).and_then(|file| file.take(4).read_to_end(&mut start)) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(Self::Stray),
+            Err(error) => if_present(path, Err::<(), _>(error)).map(|_| Self::Stray),
+            Ok(_) if start == b"PAR1" => {
+                Err(refusal(io::ErrorKind::AlreadyExists, "the table here is Parquet", path))
+            }
+            Ok(_) if start.starts_with(b"ORC") => Ok(Self::Unreadable),
+            Ok(_) => Ok(Self::Stray),
+        }
+    }
+}
+
+/// The columns of several files, each with a name for errors, merged as a reader merges them.
+pub(super) fn merge_columns<'a>(files: impl IntoIterator<Item = (Fields, &'a str)>) -> Result<Fields> {
+    let no_partition_columns = Fields::empty();
+    let mut merged = MergedColumns::new(&no_partition_columns, false);
+    for (columns, name) in files {
+        merged.add(&columns, name)?;
+    }
+    Ok(merged.into_fields()?.into())
+}
+
+pub(super) fn is_same_name(a: &str, b: &str) -> bool {
+    a == b || a.to_lowercase() == b.to_lowercase()
+}
+
+/// The `key=value` folders of a path.
+pub(super) fn partition_names(folder: &str) -> Vec<PartitionName> {
+    folder.split('/').filter_map(PartitionName::parse).collect()
+}
+
+fn folder_of(path: &str) -> &str {
+    path.rfind('/').map_or("", |slash| &path[..=slash])
+}
+
+/// The path of `entry` below `folder`, from whose listing it comes. That of a folder ends in `/`.
+fn within(folder: &Path, entry: &Entry) -> String {
+    let inner = Path::new(entry.path()).strip_prefix(folder).unwrap_or(Path::new("")).to_string_lossy();
+    if entry.is_folder() && !inner.is_empty() { format!("{inner}/") } else { inner.into_owned() }
+}

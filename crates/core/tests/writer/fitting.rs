@@ -1,0 +1,158 @@
+//! Appended rows take the table's columns and types, and a value that does not fit is refused.
+
+use std::sync::Arc;
+
+use orcsieve::{
+    Result, WriterOptions,
+    arrow::{array::*, datatypes::*},
+    parse_schema,
+};
+
+use crate::{
+    batch,
+    tables::{Fixture, append, assert_refused, ids},
+};
+
+/// A table `t` with the columns of `schema` and no rows.
+fn empty_table(schema: &str) -> Fixture {
+    let fixture = Fixture::with(&[]);
+    fixture.put(
+        "t/old.orc",
+        &RecordBatch::new_empty(parse_schema(schema).unwrap()),
+        &WriterOptions::default(),
+    );
+    fixture
+}
+
+/// What is read back of `value` from a column of `table_type`, which must stay as it is.
+fn appended(table_type: &str, value: &ArrayRef) -> Result<String> {
+    let fixture = empty_table(&format!("x {table_type}"));
+    let report = fixture.run(&append(), batch([("x", Arc::clone(value))]))?;
+    assert_eq!(fixture.schema_of(&report), format!("struct<x:{table_type}>"));
+    Ok(fixture.rows("t").remove(0))
+}
+
+fn double(value: f64) -> ArrayRef {
+    Arc::new(Float64Array::from(vec![value]))
+}
+
+fn text(value: &str) -> ArrayRef {
+    Arc::new(LargeStringArray::from(vec![value]))
+}
+
+fn decimal(digits: i128, scale: i8) -> ArrayRef {
+    Arc::new(Decimal128Array::from(vec![digits]).with_precision_and_scale(38, scale).unwrap())
+}
+
+fn seconds(value: i64) -> ArrayRef {
+    Arc::new(TimestampSecondArray::from(vec![value]))
+}
+
+#[test]
+fn a_value_takes_the_tables_type_where_that_holds_it() {
+    let cases = [
+        ("tinyint", ids(&[-128]), "-128"),
+        ("int", double(3.0), "3"),
+        ("int", text("12"), "12"),
+        ("int", decimal(500, 2), "5"),
+        ("int", new_null_array(&DataType::Utf8, 1), "∅"),
+        ("boolean", ids(&[1]), "true"),
+        ("float", double(19.99), "19.99"),
+        ("float", double(19.989_999_8), "19.99"),
+        ("float", double(f64::NAN), "NaN"),
+        ("double", ids(&[1 << 53]), "9007199254740992.0"),
+        ("double", decimal(10_000_000_000_000_001, 17), "0.1"),
+        ("decimal(38,18)", double(19.99), "19.990000000000000000"),
+        ("decimal(5,2)", text("1.500"), "1.50"),
+        ("decimal(5,2)", decimal(1500, 3), "1.50"),
+        ("string", ids(&[7]), "7"),
+        ("varchar(3)", text("abc"), "abc"),
+        ("date", seconds(86_400), "1970-01-02"),
+        ("date", text("2024-01-31"), "2024-01-31"),
+        ("timestamp", Arc::new(Date32Array::from(vec![1])), "1970-01-02T00:00:00"),
+        ("timestamp", text("2024-01-31 13:00:00.5"), "2024-01-31T13:00:00.500"),
+        (
+            "timestamp",
+            Arc::new(TimestampSecondArray::from(vec![60]).with_timezone("UTC")),
+            "1970-01-01T00:01:00",
+        ),
+    ];
+    for (table_type, value, expected) in cases {
+        assert_eq!(appended(table_type, &value).unwrap(), expected, "{table_type} from {value:?}");
+    }
+}
+
+#[test]
+fn a_value_that_would_change_is_refused() {
+    let cases = [
+        ("tinyint", ids(&[128])),
+        ("int", double(3.5)),
+        ("int", double(f64::NAN)),
+        ("int", text("twelve")),
+        ("int", decimal(501, 2)),
+        ("bigint", seconds(1)),
+        ("boolean", ids(&[2])),
+        ("float", double(0.123_456_789)),
+        ("float", double(1e300)),
+        ("float", ids(&[16_777_217])),
+        ("double", ids(&[(1 << 53) + 1])),
+        ("decimal(5,2)", double(1.234)),
+        ("decimal(5,2)", double(1e300)),
+        ("decimal(5,2)", text("1.234")),
+        ("decimal(5,2)", decimal(1234, 3)),
+        ("decimal(5,2)", ids(&[1000])),
+        ("varchar(3)", text("abcd")),
+        ("string", Arc::new(BinaryArray::from(vec![&b"\xff"[..]]))),
+        ("date", seconds(1)),
+        ("date", text("2024-01-31 13:00:00")),
+        ("timestamp", ids(&[1])),
+        ("array<int>", ids(&[1])),
+    ];
+    for (table_type, value) in cases {
+        let message = appended(table_type, &value).unwrap_err().to_string();
+        assert!(message.contains("`x`"), "{table_type} from {value:?}: {message}");
+    }
+}
+
+#[test]
+fn nested_fields_take_the_tables_order_and_types() {
+    let fixture = empty_table("id int, gone string, points array<struct<x:int,y:int>>, tags map<string,int>");
+    let points = |x: i64| {
+        let items =
+            StructArray::from(batch([("z", ids(&[0, 3])), ("Y", ids(&[0, 2])), ("x", ids(&[1 << 40, x]))]));
+        let item = Arc::new(Field::new("element", items.data_type().clone(), true));
+        let offsets = orcsieve::arrow::buffer::OffsetBuffer::from_lengths([1, 1]);
+        Arc::new(ListArray::new(item, offsets, Arc::new(items), None).slice(1, 1)) as ArrayRef
+    };
+    let tags: ArrayRef =
+        Arc::new(MapArray::new_from_strings(["k"].into_iter(), &ids(&[4]), &[0, 1]).unwrap());
+    let rows = |x| {
+        batch([("new", ids(&[5])), ("tags", Arc::clone(&tags)), ("points", points(x)), ("ID", ids(&[6]))])
+    };
+    assert_refused(fixture.run(&append(), rows(1 << 40)), "column `points`: field `x`: `1099511627776`");
+    let report = fixture.run(&append(), rows(1)).unwrap();
+    assert_eq!(
+        fixture.schema_of(&report),
+        "struct<id:int,gone:string,points:array<struct<x:int,y:int,z:bigint>>,tags:map<string,int>,new:bigint>"
+    );
+    assert_eq!(fixture.rows("t"), ["6,∅,[{x: 1, y: 2, z: 3}],{k: 4},5"]);
+    assert_eq!(report.added_columns, ["new"]);
+}
+
+#[test]
+fn a_type_changes_only_where_the_job_says_so_and_readers_can_follow() {
+    let fixture = empty_table("id int");
+    let job = append().with_input_types(["id"]);
+    assert_refused(fixture.run(&job, batch([("id", text("x"))])), "no type holds both");
+    assert_refused(fixture.run(&job, batch([("other", ids(&[1]))])), "none of the table's columns");
+    let report = fixture.run(&job, batch([("id", ids(&[1 << 40]))])).unwrap();
+    assert_eq!(fixture.schema_of(&report), "struct<id:bigint>");
+}
+
+#[test]
+fn columns_without_names_go_by_position() {
+    let fixture = empty_table("_col0 int, _col1 string");
+    assert_refused(fixture.run(&append(), batch([("id", ids(&[1]))])), "needs all 2 of them");
+    let report = fixture.run(&append(), batch([("id", ids(&[1])), ("code", ids(&[2]))])).unwrap();
+    assert_eq!(fixture.schema_of(&report), "struct<id:int,code:string>");
+}
