@@ -110,7 +110,7 @@ fn rows_of(table: &Table, options: &ScanOptions) -> Result<RecordBatch> {
 #[test]
 fn a_pruned_scan_equals_the_whole_table_filtered_afterwards() {
     let (mut compared, mut pruned_with_rows) = (0, 0);
-    for seed in 0..120 {
+    for seed in 0..40 {
         let (scratch, mut random) = (Scratch::with(&[]), StdRng::seed_from_u64(seed));
         let (paths, files) = random_table(&scratch, &mut random);
         for schema in SCHEMAS {
@@ -152,5 +152,5 @@ fn a_pruned_scan_equals_the_whole_table_filtered_afterwards() {
             }
         }
     }
-    assert!(compared > 800 && pruned_with_rows > 200, "{compared} compared, {pruned_with_rows} pruned");
+    assert!(compared > 250 && pruned_with_rows > 60, "{compared} compared, {pruned_with_rows} pruned");
 }

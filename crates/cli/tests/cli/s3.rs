@@ -269,6 +269,24 @@ fn a_table_means_the_same_as_on_disk() {
 }
 
 #[test]
+fn of_a_pruned_file_little_more_than_the_footer_is_read() {
+    let Some(server) = Server::start() else { return };
+    let (files, flows) = (80, data("flows-sample.orc"));
+    for day in 0..files {
+        put(server.address, &format!("t/day={day}/f"), &flows);
+    }
+    put(server.address, "t/day=100/f", b"half written");
+    let proxy = server.proxy(|_| None);
+    server.csv(proxy.address, &["s3://bucket/t", "--where", "day < 0", "--stats", "s"]).stdout();
+    let (traffic, figure) = (proxy.traffic.lock().unwrap(), |name| server.scratch.figure("s", name));
+    assert_eq!(figure("bytes_read"), traffic.ranged_bytes as u64);
+    assert_eq!(figure("requests"), traffic.ranged_requests as u64);
+    // Only those that start before the first has ended can guess too little.
+    assert!(traffic.ranged_requests < files * 3 / 2, "{}", traffic.ranged_requests);
+    assert!(traffic.ranged_bytes < files * 8000, "{}", traffic.ranged_bytes);
+}
+
+#[test]
 fn passing_faults_are_retried() {
     let Some(server) = Server::start() else { return };
     for fault in [Fault::Drop, Fault::Busy, Fault::Cut, Fault::Short] {

@@ -96,20 +96,22 @@ pub struct IoPolicy {
     pub(crate) on_demand: bool,
     pub(crate) max_gap_bytes: u64,
     pub(crate) max_waste_ratio: f64,
+    /// How much of a file's end to ask for first, in the hope that it holds the whole tail.
+    pub(crate) tail_guess_bytes: u64,
 }
 
 impl IoPolicy {
     /// For storage where a request is nearly free. Each stream is read piece by piece as it is
     /// decoded, down to part of a compression chunk, which reads the fewest bytes.
     pub fn local() -> Self {
-        Self { on_demand: true, max_gap_bytes: 0, max_waste_ratio: 0.0 }
+        Self { on_demand: true, max_gap_bytes: 0, max_waste_ratio: 0.0, tail_guess_bytes: 0 }
     }
 
     /// For storage where a request has latency. Each step of a scan asks for all its compression
     /// chunks in one call, and joins neighbours across gaps of up to 1 MiB, smallest gap first,
     /// until the gaps add 10% to the bytes.
     pub fn remote() -> Self {
-        Self { on_demand: false, max_gap_bytes: 1 << 20, max_waste_ratio: 0.1 }
+        Self { on_demand: false, max_gap_bytes: 1 << 20, max_waste_ratio: 0.1, tail_guess_bytes: 32 << 10 }
     }
 
     /// Never joins two ranges that are further apart than this.

@@ -7,7 +7,7 @@ use arrow::{array::RecordBatch, datatypes::SchemaRef};
 use super::{
     Entry, TableOptions,
     partitions::{self, Values},
-    tails::Survey,
+    survey::Survey,
 };
 use crate::{FileTask, OrcFile, Result, Scan, ScanOptions};
 
@@ -80,7 +80,10 @@ impl TableFile {
 
     /// The rows in the file. In a table with a given schema, each call reads the file's tail.
     pub fn rows(&self) -> Result<u64> {
-        self.0.survey.as_ref().map_or_else(|| Ok(self.open()?.rows()), |survey| Ok(survey.rows))
+        match self.0.survey.as_ref().and_then(|survey| survey.rows) {
+            Some(rows) => Ok(rows),
+            None => Ok(self.open()?.rows()),
+        }
     }
 
     /// The whole file with its partition values, for a [`Scan::new`] with the table's schema.

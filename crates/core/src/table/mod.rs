@@ -12,6 +12,7 @@ mod partitions;
 pub(crate) mod recorded;
 mod roots;
 mod surroundings;
+mod survey;
 mod tails;
 #[cfg(test)]
 mod tests;
@@ -165,7 +166,7 @@ impl Table {
         for (file, survey) in tree.files.iter().zip(tails.surveys) {
             if !partitions.is_ruled_out(file.partition) {
                 surveys.push(survey);
-            } else if let Some(survey) = survey {
+            } else {
                 pruned_reads.requests += survey.requests;
                 pruned_reads.bytes += survey.bytes_read;
             }
@@ -173,12 +174,7 @@ impl Table {
         let listing = Arc::new(Listing::new(scope, tree, &partitions, options));
         let mut surveys = surveys.into_iter();
         let file = |listed: &ListedFile| {
-            TableFile::new(
-                shared.clone(),
-                listed.entry().clone(),
-                listed.values.clone(),
-                surveys.next().flatten(),
-            )
+            TableFile::new(shared.clone(), listed.entry().clone(), listed.values.clone(), surveys.next())
         };
         let files = listing.files().iter().map(file).collect();
         Ok(Self { shared, listing, files, pruned_reads })

@@ -22,9 +22,6 @@ const MAGIC: &[u8] = b"ORC";
 /// The postscript and its length byte never take more.
 const MAX_POSTSCRIPT_BYTES: u64 = 256;
 
-/// Where requests are slow, this much usually brings the whole tail in one.
-const REMOTE_TAIL_BYTES: u64 = 32 << 10;
-
 const DEFAULT_BLOCK_BYTES: usize = 256 << 10;
 
 /// A chunk header holds 23 bits of length, but writers have declared larger blocks.
@@ -83,7 +80,7 @@ impl Tail {
         if size == 0 {
             return Self::new(proto::PostScript::default(), proto::Footer::default(), 0..0);
         }
-        let guess = if storage.policy.on_demand { MAX_POSTSCRIPT_BYTES } else { REMOTE_TAIL_BYTES };
+        let guess = storage.policy.tail_guess_bytes.max(MAX_POSTSCRIPT_BYTES);
         let end_start = size.saturating_sub(guess);
         let end = storage.fetch_one(end_start..size)?;
         let (postscript, postscript_bytes) = parse_postscript(&end, storage)?;
