@@ -53,7 +53,7 @@ natives! {
             let shared = mailbox.clone();
             filter = filter.with_list_reader(move |path| {
                 let mut mailbox = lock(&shared);
-                let fetched = mailbox.fetched.take_if(|(own, _)| own == path);
+                let fetched = mailbox.fetched.take_if(|(fetched_path, _)| fetched_path == path);
                 fetched.map(|(_, list)| list).ok_or_else(|| {
                     mailbox.wanted = Some(path.into());
                     Error::invalid("not fetched yet")

@@ -12,10 +12,9 @@ use crate::columns::Columns;
 
 pub(crate) enum Condition {
     Constant(Option<bool>),
-    /// The parts in written order. The first that is `decisive` settles the whole: false for `AND`,
-    /// true for `OR`.
+    /// The `OR` of the parts if `any`, and otherwise their `AND`. They are in written order.
     Junction {
-        decisive: bool,
+        any: bool,
         parts: Vec<Condition>,
     },
     Not(Box<Condition>),
@@ -98,8 +97,8 @@ impl Condition {
         Self::junction(true, parts)
     }
 
-    fn junction(decisive: bool, mut parts: Vec<Self>) -> Self {
-        if parts.len() == 1 { parts.swap_remove(0) } else { Self::Junction { decisive, parts } }
+    fn junction(any: bool, mut parts: Vec<Self>) -> Self {
+        if parts.len() == 1 { parts.swap_remove(0) } else { Self::Junction { any, parts } }
     }
 
     pub(crate) fn negated_if(self, negate: bool) -> Self {
@@ -125,8 +124,8 @@ impl Condition {
     pub(crate) fn native(&self, columns: &Columns) -> Option<Predicate> {
         match self {
             Self::Constant(value) => Some(Predicate::constant(*value)),
-            Self::Junction { decisive, parts } => {
-                Some(join(*decisive, parts.iter().map(|part| part.native(columns)).collect::<Option<_>>()?))
+            Self::Junction { any, parts } => {
+                Some(join(*any, parts.iter().map(|part| part.native(columns)).collect::<Option<_>>()?))
             }
             Self::Not(inner) => Some(!inner.native(columns)?),
             Self::Test(operand, test) => test.on(columns.path(operand)?),
@@ -136,8 +135,8 @@ impl Condition {
     /// A predicate of core's leaves that is true wherever this condition comes to `outcome`.
     pub(crate) fn implied(&self, outcome: bool, columns: &Columns) -> Option<Predicate> {
         match self {
-            Self::Junction { decisive, parts } => {
-                join_implied(*decisive == outcome, parts.iter().map(|part| part.implied(outcome, columns)))
+            Self::Junction { any, parts } => {
+                join_implied(*any == outcome, parts.iter().map(|part| part.implied(outcome, columns)))
             }
             Self::Not(inner) => inner.implied(!outcome, columns),
             Self::Test(operand, Test::InRanges(ranges)) => {

@@ -36,7 +36,7 @@ fn cause(message: &str) -> Fault {
 impl From<DataFusionError> for Fault {
     fn from(error: DataFusionError) -> Self {
         match error {
-            DataFusionError::External(source) => source.downcast().map_or_else(invalid, |own| Self(*own)),
+            DataFusionError::External(source) => source.downcast().map_or_else(invalid, |ours| Self(*ours)),
             DataFusionError::ArrowError(source, _) => (*source).into(),
             DataFusionError::Context(_, source) | DataFusionError::Diagnostic(_, source) => (*source).into(),
             _ => cause(&error.message()),

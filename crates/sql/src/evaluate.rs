@@ -86,9 +86,9 @@ fn predicate(condition: &Condition, columns: &Columns) -> Result<Predicate> {
     match condition {
         Condition::Constant(value) => Ok(Predicate::constant(*value)),
         Condition::Not(inner) => Ok(!predicate(inner, columns)?),
-        Condition::Junction { decisive, parts } => {
+        Condition::Junction { any, parts } => {
             let parts = parts.iter().map(|part| predicate(part, columns)).collect::<Result<_>>()?;
-            Ok(join(*decisive, parts))
+            Ok(join(*any, parts))
         }
         Condition::Test(operand, test) => {
             match operand.try_as_col().and_then(|column| test.on(column.name.as_str().into())) {

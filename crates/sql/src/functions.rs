@@ -77,7 +77,7 @@ fn all() -> impl Iterator<Item = &'static Arc<ScalarUDF>> {
 
 /// DataFusion's function of this lower-case name.
 pub(crate) fn built_in(name: &str) -> Option<Arc<ScalarUDF>> {
-    all().find(|function| names(function).any(|own| own == name)).cloned()
+    all().find(|function| names(function).any(|candidate| candidate == name)).cloned()
 }
 
 /// The error for a name that is neither DataFusion's nor among `others`.
@@ -85,10 +85,11 @@ pub(crate) fn unknown<'a>(name: &str, others: impl Iterator<Item = &'a str>) -> 
     if AGGREGATES.contains(&name) {
         return invalid(format!("`{name}` is an aggregate function, and a filter sees one row at a time"));
     }
-    let known = others.chain(all().flat_map(|function| names(function)).map(|own| -> &'a str { own }));
-    match known.map(|own| (strsim::damerau_levenshtein(own, name), own)).min() {
-        Some((distance, own)) if distance <= name.len().div_ceil(4) => {
-            invalid(format!("unknown function `{name}`; did you mean `{own}`?"))
+    let known =
+        others.chain(all().flat_map(|function| names(function)).map(|candidate| -> &'a str { candidate }));
+    match known.map(|candidate| (strsim::damerau_levenshtein(candidate, name), candidate)).min() {
+        Some((distance, candidate)) if distance <= name.len().div_ceil(4) => {
+            invalid(format!("unknown function `{name}`; did you mean `{candidate}`?"))
         }
         _ => invalid(format!("unknown function `{name}`")),
     }

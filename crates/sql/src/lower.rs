@@ -25,7 +25,7 @@ pub(crate) fn whole(planner: &mut Planner, filter: &Expr) -> Result<Predicate> {
             conjuncts.push(native);
         } else {
             conjuncts.extend(condition.implied(true, columns));
-            conjuncts.push(opaque(label(conjunct), &condition, columns, |mask, _| mask)?);
+            conjuncts.push(opaque(label(conjunct), &condition, columns, None)?);
         }
     }
     Ok(join(false, conjuncts))
@@ -45,32 +45,28 @@ pub(crate) fn partial(planner: &mut Planner, filter: &Expr, outcome: bool) -> Op
             let columns = planner.columns();
             let predicate = condition.native(columns).or_else(|| {
                 // A guard on another column may be what keeps the whole filter from failing.
-                let lenient = move |mask: orcsieve::Result<_>, rows| {
-                    mask.or_else(|_| Ok(BooleanArray::from(vec![outcome; rows])))
-                };
-                opaque(label(filter), &condition, columns, lenient).ok()
+                opaque(label(filter), &condition, columns, Some(outcome)).ok()
             })?;
             Some(if outcome { predicate } else { !predicate })
         }
     }
 }
 
-/// An opaque predicate that runs `condition` and passes the result and its length through `finish`.
+/// An opaque predicate that runs `condition`. If that fails, all rows come to `on_failure`, if any.
 fn opaque(
     label: String,
     condition: &Condition,
     columns: &Columns,
-    finish: impl Fn(orcsieve::Result<BooleanArray>, usize) -> orcsieve::Result<BooleanArray>
-    + Send
-    + Sync
-    + 'static,
+    on_failure: Option<bool>,
 ) -> Result<Predicate> {
     let program = Program::new(condition, columns)?;
     let fields = program.schema().fields().iter();
     let paths: Vec<_> = fields.filter_map(|field| columns.path_of(field.name())).collect();
     Ok(Predicate::opaque(label.clone(), paths, move |arrays, rows| {
         let mask = catch_unwind(AssertUnwindSafe(|| program.run(arrays, rows).map_err(Error::from)));
-        let mask = mask.unwrap_or_else(|payload| Err(Error::from_panic(&*payload)));
-        finish(mask.map_err(|error| error.at(&label)), rows)
+        match (mask.unwrap_or_else(|payload| Err(Error::from_panic(&*payload))), on_failure) {
+            (Err(_), Some(outcome)) => Ok(BooleanArray::from(vec![outcome; rows])),
+            (mask, _) => mask.map_err(|error| error.at(&label)),
+        }
     }))
 }

@@ -139,43 +139,52 @@ impl<'a> Binder<'a> {
     }
 
     fn resolve<'n>(&self, names: impl Iterator<Item = &'n str>) -> Result<Vec<usize>> {
-        let (mut positions, mut outer) = (Vec::new(), None::<&FieldRef>);
+        let mut positions = Vec::new();
+        let mut outer: Option<&FieldRef> = None;
         for name in names {
-            let no_struct = |outer: &FieldRef| {
-                Error::invalid(format!("`{}` is no struct, so has no field `{name}`", outer.name()))
-            };
-            let fields =
-                outer.map_or(Ok(self.fields), |outer| members(outer).ok_or_else(|| no_struct(outer)))?;
-            let at = match outer {
-                None => self.top_names.find(name, self.case_sensitive),
-                Some(_) => {
-                    names::find(fields.iter().map(|field| field.name().as_str()), name, self.case_sensitive)
+            let (fields, found) = match outer {
+                None => (self.fields, self.top_names.find(name, self.case_sensitive)?),
+                Some(outer) => {
+                    let Some(fields) = members(outer) else {
+                        let outer = outer.name();
+                        return Err(Error::invalid(format!(
+                            "`{outer}` is no struct, so has no field `{name}`"
+                        )));
+                    };
+                    let field_names = fields.iter().map(|field| field.name().as_str());
+                    (fields, names::find(field_names, name, self.case_sensitive)?)
                 }
             };
-            let at = at?.ok_or_else(|| names::unknown(fields, name))?;
-            positions.push(at);
-            outer = Some(&fields[at]);
+            let position = found.ok_or_else(|| names::unknown(fields, name))?;
+            positions.push(position);
+            outer = Some(&fields[position]);
         }
-        outer.map(|_| positions).ok_or_else(|| Error::invalid("a column's path is empty"))
+        if positions.is_empty() {
+            return Err(Error::invalid("a column's path is empty"));
+        }
+        Ok(positions)
     }
 
     /// The parts of the filter, in the order given.
     pub fn conjuncts(&mut self, filter: &Predicate) -> Result<Vec<Conjunct>> {
-        let conjunct = |stated: &Predicate| {
-            let (expr, mut slots, mut opaque) = (self.bind(stated, 0)?, Vec::new(), false);
-            expr.visit(&mut |expr| match expr {
-                Expr::Leaf(leaf) => slots.push(leaf.slot),
-                Expr::Opaque { slots: arguments, .. } => {
-                    slots.extend(arguments);
-                    opaque = true;
-                }
-                _ => {}
-            });
-            slots.sort_unstable();
-            slots.dedup();
-            Ok(Conjunct { expr, stated: stated.clone(), slots, opaque })
-        };
-        chain(filter, true).into_iter().map(conjunct).collect()
+        chain(filter, true).into_iter().map(|stated| self.conjunct(stated)).collect()
+    }
+
+    fn conjunct(&mut self, stated: &Predicate) -> Result<Conjunct> {
+        let expr = self.bind(stated, 0)?;
+        let mut slots = Vec::new();
+        let mut opaque = false;
+        expr.visit(&mut |part| match part {
+            Expr::Leaf(leaf) => slots.push(leaf.slot),
+            Expr::Opaque { slots: arguments, .. } => {
+                slots.extend(arguments);
+                opaque = true;
+            }
+            _ => {}
+        });
+        slots.sort_unstable();
+        slots.dedup();
+        Ok(Conjunct { expr, stated: stated.clone(), slots, opaque })
     }
 
     pub(super) fn bind(&mut self, predicate: &Predicate, depth: usize) -> Result<Expr> {
@@ -215,7 +224,8 @@ impl<'a> Binder<'a> {
 
     fn condition(&mut self, slot: usize, condition: &Condition) -> Result<Expr> {
         let field = self.slots[slot].field.clone();
-        let (data_type, not) = (field.data_type(), |expr| Expr::Not(Box::new(expr)));
+        let data_type = field.data_type();
+        let not = |expr| Expr::Not(Box::new(expr));
         let is_text = matches!(data_type, DataType::Dictionary(_, values) if values.is_string())
             || data_type.is_string()
             || *data_type == DataType::Binary;

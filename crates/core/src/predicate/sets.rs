@@ -102,14 +102,18 @@ impl ByteSet {
             let hash = hash_bytes(&hasher, value);
             sieve.insert(hash);
             members
-                .entry(hash, |&own| values.value(own) == value, |&own| hash_bytes(&hasher, values.value(own)))
+                .entry(
+                    hash,
+                    |&member| values.value(member) == value,
+                    |&member| hash_bytes(&hasher, values.value(member)),
+                )
                 .or_insert(at);
         }
         Self { values, hasher, sieve, members, sorted: OnceLock::new() }
     }
 
     fn find(&self, hash: u64, value: &[u8]) -> bool {
-        self.members.find(hash, |&own| self.values.value(own) == value).is_some()
+        self.members.find(hash, |&member| self.values.value(member) == value).is_some()
     }
 
     pub(super) fn contains(&self, value: &[u8]) -> bool {

@@ -127,7 +127,7 @@ impl Planner<'_> {
     pub(super) fn call(&mut self, function: &Function) -> Result<Expr> {
         let written = name_of(function);
         let name = functions::usual_name(&written);
-        let own = self.filter.functions.get(&written);
+        let registered = self.filter.functions.get(&written);
         let usage = USAGE.iter().find(|(known, _)| *known == name).map(|(_, usage)| usage.to_string());
         let added = ADDED.iter().find(|(known, _)| *known == name);
         let usage = usage.or(added.map(|(_, arguments)| format!("{name}({arguments})")));
@@ -136,7 +136,7 @@ impl Planner<'_> {
                 "`{written}` with OVER is a window, and a filter sees one row at a time"
             )));
         }
-        if own.is_none() && usage.is_none() && functions::built_in(name).is_none() {
+        if registered.is_none() && usage.is_none() && functions::built_in(name).is_none() {
             let others = self.filter.functions.keys().map(String::as_str);
             return Err(functions::unknown(
                 name,
@@ -145,13 +145,13 @@ impl Planner<'_> {
         }
         let arguments = plain_arguments(function)
             .ok_or_else(|| invalid(format!("`{written}` takes a plain list of arguments")))?;
-        if let (None, "if", [condition, then, otherwise]) = (own, name, arguments.as_slice()) {
+        if let (None, "if", [condition, then, otherwise]) = (registered, name, arguments.as_slice()) {
             let branch = (self.condition(condition)?, self.value(then)?);
             let otherwise = self.value(otherwise)?;
             return self.case(vec![branch], Some(otherwise));
         }
         let values = arguments.iter().map(|argument| self.value(argument)).collect::<Result<Vec<_>>>()?;
-        if let Some(kernel) = own {
+        if let Some(kernel) = registered {
             let types = kernel.argument_types();
             if values.len() != types.len() {
                 return Err(invalid(format!(

@@ -70,7 +70,7 @@ impl Planner<'_> {
             (Timestamp(unit, _), Timestamp(TimeUnit::Nanosecond, zone)) => {
                 (expr, Timestamp(*unit, zone.clone()))
             }
-            (Date32, Timestamp(TimeUnit::Nanosecond, zone)) => {
+            (_, Timestamp(TimeUnit::Nanosecond, zone)) if from == Date32 || from.is_string() => {
                 (expr, Timestamp(TimeUnit::Microsecond, zone.clone()))
             }
             (_, Timestamp(_, zone)) if from.is_numeric() => {

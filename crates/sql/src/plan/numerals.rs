@@ -51,7 +51,8 @@ fn spelling(number: &Value) -> String {
         Value::Decimal { unscaled, scale: 0 } => unscaled.to_string(),
         Value::Decimal { unscaled, scale } => format!("{unscaled}e{}", -i32::from(scale)),
         Value::Float(number) => {
-            let exact = literal::number(&format!("{number:e}")).filter(|own| !matches!(own, Value::Float(_)));
+            let exact =
+                literal::number(&format!("{number:e}")).filter(|exact| !matches!(exact, Value::Float(_)));
             exact.map_or(number.to_string(), |exact| spelling(&exact))
         }
         _ => number.to_string(),

@@ -94,7 +94,8 @@ fn check_syntax(regex: &str) -> Result<()> {
 /// Also refuses `\\d` and its like, which is how Spark spells `\d` and would silently match nothing.
 pub(super) fn check_regex(regex: &str) -> Result<()> {
     let letters: Vec<_> = regex.chars().collect();
-    let doubled = letters.windows(3).find(|own| own[..2] == ['\\'; 2] && "dDsSwWb.|([".contains(own[2]));
+    let doubled =
+        letters.windows(3).find(|three| three[..2] == ['\\'; 2] && "dDsSwWb.|([".contains(three[2]));
     match doubled {
         Some([.., letter]) => Err(invalid(format!(
             r"a backslash in text needs no escape: write \{letter} for \\{letter} in {}, or \x5c to match a backslash",

@@ -117,6 +117,8 @@ fn casts_of_times_do_not_depend_on_the_unit() {
         ("CAST(ns AS DOUBLE) = -0.5", "3"),
         ("TRY_CAST(a AS TIMESTAMP) = '1970-01-01 00:00:07'", "2"),
         ("TRY_CAST(wide AS TIMESTAMP) IS NOT NULL", "23"),
+        ("TRY_CAST(CAST(ts AS STRING) AS TIMESTAMP) = ts", "0123"),
+        ("to_timestamp(CAST(event_dt AS STRING)) = event_dt", "0123"),
         ("TRY_CAST(ts AS TIMESTAMP) IS NOT NULL", "0123"),
         ("ns AT TIME ZONE 'Asia/Kolkata' = '2019-01-24 05:30:00'", "2"),
         ("coalesce(event_dt, '2019-01-24') = '2019-01-24'", "14"),

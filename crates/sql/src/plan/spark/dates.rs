@@ -65,6 +65,7 @@ impl Planner<'_> {
                 self.written_cast(self.parsed(time, format)?, &DataType::Int64, false)?
             }
             ("to_date", [text, format]) => self.date(&self.parsed(text, format)?)?,
+            ("to_timestamp", [text]) if self.type_of(text)?.is_string() => self.timestamp(text)?,
             ("to_timestamp", [text, format]) => self.parsed(text, format)?,
             ("from_unixtime", [seconds, format @ ..]) if format.len() < 2 => {
                 let seconds = self.written_cast(seconds.clone(), &DataType::Int64, false)?;

@@ -100,9 +100,10 @@ impl Planner<'_> {
 
     pub(super) fn as_text(&self, value: &Expr) -> Result<Expr> {
         match self.type_of(value)? {
-            own if own.is_nested() => {
-                Err(invalid(format!("expected a string, not a value of type {}", literal::type_name(&own))))
-            }
+            nested if nested.is_nested() => Err(invalid(format!(
+                "expected a string, not a value of type {}",
+                literal::type_name(&nested)
+            ))),
             _ => self.cast(value.clone(), &DataType::Utf8),
         }
     }
