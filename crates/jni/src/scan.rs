@@ -2,9 +2,12 @@
 
 use std::sync::Mutex;
 
-use jni::objects::{JByteArray, JObject, JObjectArray};
+use jni::{
+    objects::{JByteArray, JObject, JObjectArray},
+    sys::jlong,
+};
 use orcsieve::{
-    FileTask, Predicate, ScanMonitor, ScanOptions, Step,
+    FileTask, Position, Predicate, ScanMonitor, ScanOptions, Step,
     arrow::{
         array::BooleanArray,
         buffer::{BooleanBuffer, Buffer},
@@ -15,7 +18,7 @@ use crate::{
     batch,
     file::File,
     filter::Context,
-    guard::{Result, internal, natives},
+    guard::{Result, internal, invalid, natives},
     handle::{Handle, exclusive},
     host::with_host,
     storage::file_system,
@@ -32,6 +35,9 @@ struct Scan {
 struct State {
     scan: orcsieve::Scan,
     probe_rows: usize,
+    /// Batches and probes. Java counts them too, and has one fewer if its heap had no room for the last.
+    batches_made: jlong,
+    reached_before_last: Position,
 }
 
 /// The start of a `ScanOptions` message. No thread of the library's may call Java.
@@ -60,7 +66,9 @@ pub fn read_options(
 }
 
 pub fn hold(scan: orcsieve::Scan) -> Handle {
-    Handle::new(Scan { monitor: scan.monitor(), state: Mutex::new(State { scan, probe_rows: 0 }) })
+    let monitor = scan.monitor();
+    let state = State { scan, probe_rows: 0, batches_made: 0, reached_before_last: Position::default() };
+    Handle::new(Scan { monitor, state: Mutex::new(state) })
 }
 
 natives! {
@@ -102,17 +110,23 @@ natives! {
         Ok(env.byte_array_from_slice(text.as_bytes())?)
     }
 
-    fn scanStep(env, class, scan: Handle, host: JObject<'local>) -> JObjectArray<'local> {
+    fn scanStep(env, class, scan: Handle, host: JObject<'local>, batches_taken: jlong) -> JObjectArray<'local> {
         let mut state = exclusive(&scan.get::<Scan>()?.state, "scan")?;
-        match with_host(env, class, &host, || state.scan.step())? {
+        if batches_taken != state.batches_made {
+            return Err(invalid("the scan has already failed: a batch did not reach Java"));
+        }
+        state.reached_before_last = state.scan.reached();
+        let (rows, is_probe) = match with_host(env, class, &host, || state.scan.step())? {
             Step::Probe(probe) => {
                 state.probe_rows = probe.num_rows();
-                batch::to_java(env, probe, true)
+                (probe, true)
             }
-            Step::Batch(batch) => batch::to_java(env, batch, false),
-            Step::Done => Ok(JObjectArray::default()),
-            _ => Err(internal("an unknown step")),
-        }
+            Step::Batch(batch) => (batch, false),
+            Step::Done => return Ok(JObjectArray::default()),
+            _ => return Err(internal("an unknown step")),
+        };
+        state.batches_made += 1;
+        batch::to_java(env, rows, is_probe)
     }
 
     fn scanSubmitMask(env, class, scan: Handle, bits: JByteArray<'local>, host: JObject<'local>) -> () {
@@ -131,8 +145,9 @@ natives! {
         Writer::default().list(&metrics, |to, (name, value)| to.text(name).number(*value)).to_java(env)
     }
 
-    fn scanReached(env, _, scan: Handle) -> JByteArray<'local> {
-        let reached = exclusive(&scan.get::<Scan>()?.state, "scan")?.scan.reached();
+    fn scanReached(env, _, scan: Handle, batches_taken: jlong) -> JByteArray<'local> {
+        let state = exclusive(&scan.get::<Scan>()?.state, "scan")?;
+        let reached = if batches_taken == state.batches_made { state.scan.reached() } else { state.reached_before_last };
         Writer::default().number(reached.task as u64).number(reached.row).to_java(env)
     }
 

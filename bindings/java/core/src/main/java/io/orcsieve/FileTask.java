@@ -18,11 +18,10 @@ import java.util.Map;
  * <pre>{@code
  * RowBuffer site = new RowBuffer(Type.parseSchema("site string"));
  * site.setString(0, "north").endRow();
- * FileTask task;
- * try (Table table = Table.open(Paths.get("flows.orc"), new ScanOptions())) {
- *   io.orcsieve.FileSystem.Entry file = table.files().get(0).entry();
- *   task = new FileTask(file).withConstants(site).withRowsLeftOut(0, 1);
- * }
+ * long sizeBytes = Files.size(Paths.get("flows.orc"));
+ * FileTask task = new FileTask(io.orcsieve.FileSystem.Entry.file("flows.orc", sizeBytes))
+ *     .withConstants(site)
+ *     .withRowsLeftOut(0, 1);
  *
  * Type schema = Type.parseSchema("record_id bigint, site string");
  * try (Scan scan = Scan.open(schema, Arrays.asList(task), new ScanOptions());

@@ -57,13 +57,13 @@ final class Native {
 
   static native byte[] scanExplain(long scan);
 
-  static native Object[] scanStep(long scan, HostFiles host) throws IOException;
+  static native Object[] scanStep(long scan, HostFiles host, long batchesTaken) throws IOException;
 
   static native void scanSubmitMask(long scan, byte[] mask, HostFiles host) throws IOException;
 
   static native byte[] scanMetrics(long scan);
 
-  static native byte[] scanReached(long scan);
+  static native byte[] scanReached(long scan, long batchesTaken);
 
   static native void scanCancel(long scan);
 

@@ -41,6 +41,9 @@ public final class Scan implements AutoCloseable {
   private final Type schema;
   private final Type probeSchema;
 
+  /** Lets native code tell that a batch was lost on its way here, as on a full heap. */
+  private volatile long batchesTaken;
+
   Scan(long address, HostFiles host) {
     this.host = host;
     handle = new Handle(this, "scan", address);
@@ -104,8 +107,13 @@ public final class Scan implements AutoCloseable {
    * Batch#isProbe a probe}. A scan that has failed keeps failing.
    */
   public Batch next() throws IOException {
-    Object[] parts = call(scan -> Native.scanStep(scan, host));
-    return parts == null ? null : new Batch(parts, schema, probeSchema);
+    Object[] parts = call(scan -> Native.scanStep(scan, host, batchesTaken));
+    if (parts == null) {
+      return null;
+    }
+    Batch batch = new Batch(parts, schema, probeSchema);
+    batchesTaken++;
+    return batch;
   }
 
   /**
@@ -142,7 +150,7 @@ public final class Scan implements AutoCloseable {
    * The number of the task or file that {@link #rowReached} is in, from 0 in the order of the scan.
    */
   public int taskReached() {
-    return Wire.count(Wire.input(call(Native::scanReached)));
+    return Wire.count(reached());
   }
 
   /**
@@ -155,7 +163,11 @@ public final class Scan implements AutoCloseable {
    * later.
    */
   public long rowReached() {
-    return Wire.input(call(Native::scanReached)).getLong(Long.BYTES);
+    return reached().getLong(Long.BYTES);
+  }
+
+  private ByteBuffer reached() {
+    return Wire.input(call(scan -> Native.scanReached(scan, batchesTaken)));
   }
 
   /** Makes the scan fail as cancelled before its next read or batch. Once closed, does nothing. */

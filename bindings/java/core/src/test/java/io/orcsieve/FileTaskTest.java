@@ -43,9 +43,7 @@ class FileTaskTest {
   }
 
   private static FileTask task(Path file) throws IOException {
-    try (Table table = Table.open(file, ALL.withSchema("struct<>"))) {
-      return new FileTask(table.files().get(0).entry());
-    }
+    return new FileTask(Entry.file(file.toString(), Files.size(file)));
   }
 
   private static List<List<Object>> rows(Type schema, ScanOptions options, FileTask... tasks)

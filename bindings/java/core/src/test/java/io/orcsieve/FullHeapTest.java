@@ -1,10 +1,12 @@
 package io.orcsieve;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.util.Arrays;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -50,6 +52,41 @@ class FullHeapTest {
       ballast = null;
       System.out.println(outcome == null ? "no rows" : outcome.getClass().getName());
     }
+  }
+
+  /** Asks for the second batch again and again, with a little more room each time. */
+  static final class Retry {
+    private Retry() {}
+
+    public static void main(String[] args) throws IOException {
+      try (OrcFile file = OrcFile.open(Support.FLOWS);
+          Scan scan = file.scan(Support.ALL.withSetting("batch_rows", 10))) {
+        scan.next().close();
+        Object[] crumbs = new Object[10];
+        Arrays.setAll(crumbs, at -> new byte[50]);
+        fillHeap();
+        for (int at = 0; at < crumbs.length; at++) {
+          crumbs[at] = null;
+          try {
+            scan.next();
+          } catch (OutOfMemoryError | OrcSieveException failure) {
+            // There is never room for a whole batch.
+          }
+        }
+        ballast = null;
+        try {
+          System.out.println("went on from " + scan.next().column(0).get(0));
+        } catch (OrcSieveException failure) {
+          System.out.println("failed at " + scan.rowReached());
+        }
+      }
+    }
+  }
+
+  @Test
+  void aBatchThatFindsNoRoomIsNotSkipped(@TempDir Path folder) throws Exception {
+    String outcome = Support.java(folder, "-Xmx16m", "-XX:+UseSerialGC", Retry.class.getName());
+    assertTrue(outcome.matches("(failed at|went on from) 10"), outcome);
   }
 
   @Test
