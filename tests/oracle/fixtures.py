@@ -1,6 +1,7 @@
 """Rewrites tests/fixtures: files from real writers, and the rows that Java ORC reads from them.
 
 `NAME.orc` has its rows in `NAME.arrow.zst`, and so do its variants, `NAME.VARIANT.orc`.
+It needs Maven, and a JDK 25 as JAVA_HOME.
 """
 
 import math
@@ -13,6 +14,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+import other_writers
 import rle
 from data import Data, float_json
 from engines import TESTS, JavaRows, Job, layout, save_expected, write_with_java, write_with_pyarrow
@@ -207,6 +209,23 @@ def old_statistics(decimal_type: Type) -> Table:
     )
 
 
+def null_keys() -> Table:
+    """Maps with null keys, at the top and inside a list, a struct and another map."""
+    rng = Random(11)
+
+    def entries(value: Callable[[], Any]) -> list[Any] | None:
+        keys = [rng.choice([None, f"k{n}"]) for n in range(rng.randint(0, 4))]
+        return [{"key": key, "value": value()} for key in keys] if rng.random() < 0.9 else None
+
+    def flat() -> list[Any] | None:
+        return entries(lambda: rng.choice([None, rng.randint(0, 999)]))
+
+    flat_type = Type("map", (Type("string"), Type("int")))
+    deep_type = Type("array", (struct(m=Type("map", (Type("string"), flat_type))),))
+    rows = [{"id": i, "flat": flat(), "deep": [{"m": entries(flat)} for _ in range(i % 3)]} for i in range(600)]
+    return struct(id="int", flat=flat_type, deep=deep_type), rows
+
+
 def java_jobs() -> Iterator[Job]:
     # 101 rows end a row group inside a boolean byte, and 97 bytes end a chunk inside a run.
     table = every_type(with_java_types=True)
@@ -234,6 +253,7 @@ def java_jobs() -> Iterator[Job]:
     plain = {**layout(200, 600, 4096), "compress": "NONE", "dictionary.key.threshold": 0}
     yield java("blooms-java", blooms(with_java_types=True), "PST", **plain, bloom_filter_fpp=0.75)
     yield java("basics", basics())
+    yield java("null-keys", null_keys(), bloom_filter_columns="")
     yield java("fractions-java", fractions())
     yield java("calendars.hybrid", calendars(), proleptic_gregorian="false")
     yield java("calendars.proleptic", calendars(), proleptic_gregorian="true")
@@ -313,7 +333,7 @@ def write_old_files() -> None:
     )
 
 
-def write_spark_file(scratch: Path) -> None:
+def write_spark_files(scratch: Path) -> None:
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     builder = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false")
 
@@ -325,8 +345,16 @@ def write_spark_file(scratch: Path) -> None:
         FROM (SELECT id, array('0001-01-01', '1200-01-01', '9999-12-31')[int(id / 1000)] AS day
               FROM range(0, 3000, 1, 1))""")
     frame.write.option("orc.row.index.stride", 1000).orc(str(scratch / "spark"))
+    # Every half hour of the night in which clocks there showed 01:30 twice, and types that only an
+    # attribute tells from integers.
+    frame = spark.sql("""
+        SELECT int(id) AS id, t, array(t) AS times, cast(t AS timestamp_ntz) AS clock,
+               named_struct('days', INTERVAL '3' DAY, 'months', array(INTERVAL '2' MONTH)) AS spans
+        FROM (SELECT id, timestamp_seconds(1730617200 + id * 1800) AS t FROM range(0, 8, 1, 1))""")
+    frame.write.orc(str(scratch / "spark-times"))
     spark.stop()
-    shutil.copy(next((scratch / "spark").glob("part-*.orc")), FOLDER / "spark.orc")
+    for name in ("spark", "spark-times"):
+        shutil.copy(next((scratch / name).glob("part-*.orc")), FOLDER / f"{name}.orc")
 
 
 def main(scratch: Path) -> None:
@@ -335,7 +363,7 @@ def main(scratch: Path) -> None:
     write_with_java(list(java_jobs()))
     write_cpp_files()
     write_old_files()
-    write_spark_file(scratch)
+    write_spark_files(scratch)
     rle.check_coverage((FOLDER / "runs.bare.orc").read_bytes())
 
     files = sorted(FOLDER.glob("*.orc"))
@@ -346,6 +374,7 @@ def main(scratch: Path) -> None:
         if first_of.setdefault(name, file) == file:
             save_expected(read.table(file), Path(name), FOLDER)
         assert read.lines(file).read_bytes() == read.lines(first_of[name]).read_bytes(), f"{file} differs"
+    other_writers.write_files(FOLDER, scratch)
 
 
 if __name__ == "__main__":

@@ -29,11 +29,13 @@ class Type:
     precision: int = 0
     scale: int = 0
     length: int = 0
+    attributes: tuple[tuple[str, str], ...] = ()
 
     @staticmethod
     def from_json(node: dict[str, Any]) -> "Type":
         children = tuple(map(Type.from_json, node["children"]))
-        return Type(**{**node, "children": children, "names": tuple(node["names"])})
+        attributes = tuple(node["attributes"].items())
+        return Type(**{**node, "children": children, "names": tuple(node["names"]), "attributes": attributes})
 
     def __str__(self) -> str:
         if self.kind == "struct":
@@ -109,6 +111,8 @@ def to_array(type_: Type, values: Sequence[Any], unit: str) -> Any:
     """The array that the reader's documented type mapping gives for `values`."""
     if not type_.children and type_.kind != "struct":
         return primitive_array(type_, values, unit)
+    if type_.kind == "map":
+        values = [value and [entry for entry in value if entry["key"] is not None] for value in values]
     parts = zip(type_.children, child_values(type_, values), strict=True)
     children = [to_array(child, items, unit) for child, items in parts]
     fields = arrow_fields(type_, children)
@@ -125,11 +129,18 @@ def to_array(type_: Type, values: Sequence[Any], unit: str) -> Any:
     return pa.MapArray.from_arrays(offsets, *children, map_type, mask=nulls)
 
 
+def field_metadata(type_: Type) -> dict[str, str]:
+    metadata = {f"orc.attribute.{key}": value for key, value in type_.attributes}
+    if "char" in type_.kind:
+        metadata["orc.type"] = str(type_)
+    return metadata
+
+
 def arrow_fields(type_: Type, children: Sequence[Any]) -> list[Any]:
     variants = [f"_union_{i}" for i in range(len(children))]
     names = {"array": ["item"], "map": ["key", "value"], "uniontype": variants}.get(type_.kind, type_.names)
     return [
-        pa.field(name, array.type, metadata={"orc.type": str(child)} if "char" in child.kind else None)
+        pa.field(name, array.type, metadata=field_metadata(child))
         for name, child, array in zip(names, type_.children, children, strict=True)
     ]
 

@@ -8,6 +8,7 @@ import os
 import random
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ import pyarrow as pa
 from engines import TESTS, JavaRows
 from pyarrow import dataset, orc
 from pyspark.sql import SparkSession
-from schema import Type
+from schema import INSTANT, Type
 
 NANOS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
@@ -127,6 +128,55 @@ def check_folders(spark: SparkSession, folder: Path, scratch: Path) -> None:
     assert_same(ours_read.orderBy("id").toArrow(), theirs_read.orderBy("id").toArrow(), "Spark on the table")
 
 
+def use_zone(spark: SparkSession, zone: str) -> None:
+    """Java ORC reads in the JVM's zone."""
+    jvm: Any = spark._jvm
+    jvm.java.util.TimeZone.setDefault(jvm.java.util.TimeZone.getTimeZone(zone))
+    spark.conf.set("spark.sql.session.timeZone", zone)
+
+
+def check_epoch(spark: SparkSession, file: Path) -> None:
+    """Spark shows the wall clock times that were written, in any zone and with either of its readers."""
+    wanted = expected(file)["time"].cast("timestamp[us]").to_pylist()
+    for zone, vectorised in (("UTC", "true"), ("UTC", "false"), ("America/Los_Angeles", "true")):
+        use_zone(spark, zone)
+        spark.conf.set("spark.sql.codegen.wholeStage", vectorised)
+        frame = spark.read.orc(str(file))
+        found = [row[0] for row in frame.selectExpr("CAST(time AS timestamp_ntz)").collect()]
+        assert found == wanted, f"Spark in {zone} on {file.name}"
+        assert frame.where("time = '1969-12-31 23:59:58.5'").count() == 1, f"Spark's pushdown in {zone}"
+
+
+def check_rewritten(spark: SparkSession, files: list[Path], scratch: Path) -> None:
+    """Each engine sees in a rewritten fixture what it sees in the fixture."""
+    assert files, "no fixture was rewritten"
+    originals = [TESTS / "fixtures" / file.name for file in files]
+    (scratch / "before").mkdir()
+    (scratch / "after").mkdir()
+    before, after = JavaRows(originals, scratch / "before"), JavaRows(files, scratch / "after")
+    for file, original in zip(files, originals, strict=True):
+        assert after.type(file) == before.type(original), f"Java ORC on the type of {file.name}"
+        assert after.rows(file) == before.rows(original), f"Java ORC on {file.name}"
+        if "spark" in file.name:
+            assert spark.read.orc(str(file)).schema == spark.read.orc(str(original)).schema, file.name
+    # pyarrow knows none of Java's own names for zones, and reads only nanoseconds.
+    for name in ("spark-times.orc", "hive-0-13-1.orc"):
+        assert orc.read_table(files[0].with_name(name)) == orc.read_table(TESTS / "fixtures" / name), name
+
+    # Spark cannot open a file that has instants.
+    originals = [file for file in originals if INSTANT not in str(before.type(file))]
+    files = [files[0].with_name(file.name) for file in originals]
+    spark.conf.set("spark.sql.codegen.wholeStage", "true")
+    for zone in ("America/Los_Angeles", "UTC", "Europe/London"):
+        use_zone(spark, zone)
+        seen = []
+        for paths in (originals, files):
+            frame = spark.read.schema("id int, t timestamp, day date").orc(list(map(str, paths)))
+            columns = ["_metadata.file_name", "id", "unix_micros(t)", "unix_date(day)"]
+            seen.append(Counter(frame.selectExpr(*columns).collect()))
+        assert seen[0] == seen[1], f"Spark in {zone}: {list(seen[0] - seen[1])[:5]}"
+
+
 def main(scratch: Path, folder: Path) -> None:
     files, filtered = sorted(folder.glob("*.orc")), sorted(folder.glob("filtered-*.orc"))
     assert filtered, f"{folder} holds no files"
@@ -153,6 +203,8 @@ def main(scratch: Path, folder: Path) -> None:
         for file in filtered:
             if "c12" not in expected(file).column_names:
                 check_spark(spark, file)
+        check_epoch(spark, folder / "epoch.orc")
+        check_rewritten(spark, sorted(folder.glob("rewritten/*.orc")), scratch)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,13 @@
 
 #[expect(dead_code, reason = "shared with the writer's own tests, which also draw literals")]
 #[path = "../../crates/core/tests/writer/random.rs"]
-mod random;
+pub mod random;
 
-use std::{fs::File, path::Path, sync::Arc};
+use std::{
+    fs::{self, File},
+    path::Path,
+    sync::Arc,
+};
 
 use orcsieve::{
     Compression, OrcWriter, WriterOptions,
@@ -13,7 +17,10 @@ use orcsieve::{
 };
 
 use self::random::Random;
-use crate::oracle::generate;
+use crate::{
+    oracle::generate,
+    rewriting::{FIXTURES_WITH_TIMES, fixture, rewrite},
+};
 
 /// Writes `NAME.orc`, and the same rows as `NAME.arrow`.
 fn save(folder: &Path, name: &str, rows: &RecordBatch, options: &WriterOptions) {
@@ -35,15 +42,10 @@ fn every_type(random: &mut Random, rows: i32) -> RecordBatch {
         Field::new_struct("record", vec![number, text], true),
     ];
     let values = random.batch(leaves.chain(nested).collect(), rows.try_into().unwrap());
-    // Spark cannot read a fraction of the last second before the epoch from any file.
-    let mut columns = values.columns().to_vec();
-    let times = columns[11].as_primitive::<TimestampMicrosecondType>();
-    let earlier = |micros| if (-1_000_000..0).contains(&micros) { micros - 1_000_000 } else { micros };
-    columns[11] = Arc::new(times.unary::<_, TimestampMicrosecondType>(earlier));
     let ids =
         RecordBatch::try_from_iter([("id", Arc::new(Int32Array::from_iter_values(0..rows)) as _)]).unwrap();
     let schema = Schema::try_merge([ids.schema(), values.schema()].map(Arc::unwrap_or_clone)).unwrap();
-    RecordBatch::try_new(schema.into(), [ids.columns(), &columns].concat()).unwrap()
+    RecordBatch::try_new(schema.into(), [ids.columns(), values.columns()].concat()).unwrap()
 }
 
 /// Partition values of each type, and an `id`.
@@ -104,9 +106,14 @@ fn other_engines_read_our_files_and_name_folders_as_we_do() {
             &options.with_row_group_rows(100).with_stripe_rows(1250),
         );
     }
-    let micros = vec![-1_000_001, -1_000_000, -999_001, -999_000, -500_000, -1500, -1, 0, 1];
-    let epoch = [("time", Arc::new(TimestampMicrosecondArray::from(micros)) as ArrayRef)];
+    let nanos = vec![-1_500_000_000, -1_000_001_000, -1_000_000_000, -999_001_000, 0, 1000, 500_000_000];
+    let epoch = [("time", Arc::new(TimestampNanosecondArray::from(nanos)) as ArrayRef)];
     save(folder, "epoch", &RecordBatch::try_from_iter(epoch).unwrap(), &WriterOptions::default());
+    fs::create_dir(folder.join("rewritten")).unwrap();
+    for name in FIXTURES_WITH_TIMES {
+        let bytes = rewrite(&[fixture(name)]).unwrap();
+        fs::write(folder.join(format!("rewritten/{name}.orc")), bytes).unwrap();
+    }
     let keys = keys();
     save(folder, "keys", &keys, &WriterOptions::default());
     let names =

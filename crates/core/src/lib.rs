@@ -38,6 +38,8 @@ pub mod write;
 pub use arrow;
 pub use error::{Error, ErrorKind, Place, Result};
 pub use names::find_column;
+#[doc(hidden)]
+pub use orc::rewrite::{Rewrite, StoredTimes};
 pub use orc::{
     describe::{ColumnDescription, FileDescription, StripeDescription},
     file::OrcFile,

@@ -112,7 +112,11 @@ public final class Dump {
   private static void printType(TypeDescription type, JsonWriter out) throws IOException {
     out.beginObject().name("kind").value(type.getCategory().getName());
     out.name("precision").value(type.getPrecision()).name("scale").value(type.getScale());
-    out.name("length").value(type.getMaxLength()).name("names").beginArray();
+    out.name("length").value(type.getMaxLength()).name("attributes").beginObject();
+    for (String key : type.getAttributeNames()) {
+      out.name(key).value(type.getAttributeValue(key));
+    }
+    out.endObject().name("names").beginArray();
     if (type.getCategory() == TypeDescription.Category.STRUCT) {
       for (String name : type.getFieldNames()) {
         out.value(name);

@@ -2,15 +2,11 @@
 
 use crate::{
     ColumnPath, OrcFile, Result,
-    orc::{
-        compression::Pool,
-        format::{
-            Stripe, Tail,
-            proto::{StreamKind, TypeKind},
-        },
+    orc::format::{
+        Tail,
+        proto::{StreamKind, TypeKind},
     },
     schema::top_columns,
-    storage::{Meter, Storage},
 };
 
 /// The bloom filters of a file.
@@ -26,14 +22,7 @@ impl OrcFile {
     /// The bloom filters of the first stripe. A writer makes the same ones for all.
     pub(crate) fn bloom_settings(&self) -> Result<BloomSettings> {
         let mut settings = BloomSettings::default();
-        if self.tail.stripes.is_empty() {
-            return Ok(settings);
-        }
-        let storage =
-            Storage { source: self.source.clone(), policy: self.source.io_policy(), meter: Meter::new(None) };
-        let pool = Pool::new(storage.meter.clone());
-        let stripe =
-            Stripe::read(self.tail.clone(), 0, storage, pool).map_err(|error| error.at(self.name()))?;
+        let Some(stripe) = self.stripes().next().transpose()? else { return Ok(settings) };
         let mut named = Vec::new();
         for (name, id) in top_columns(&self.tail) {
             collect_named(&self.tail, vec![name], id, &mut named);

@@ -3,16 +3,12 @@
 use crate::{
     OrcFile, Result,
     orc::{
-        compression::Pool,
-        format::{Stripe, Tail, proto::StreamKind},
+        format::{Tail, proto::StreamKind},
+        time::Calendar,
     },
     schema::{top_columns, type_text},
     sizes::length,
-    storage::{Meter, Storage},
 };
-
-/// The programs that have a writer id, in its order.
-const WRITERS: [&str; 6] = ["Apache ORC Java", "Apache ORC C++", "Presto", "scritchley/orc", "Trino", "cuDF"];
 
 /// A file's layout.
 #[derive(Clone, Debug)]
@@ -101,9 +97,6 @@ impl OrcFile {
     /// ```
     pub fn describe(&self) -> Result<FileDescription> {
         let (tail, top) = (&self.tail, top_columns(&self.tail));
-        let storage =
-            Storage { source: self.source.clone(), policy: self.source.io_policy(), meter: Meter::new(None) };
-        let pool = Pool::new(storage.meter.clone());
         let column = |&(name, id): &(&str, usize)| ColumnDescription {
             name: name.to_owned(),
             type_name: type_text(tail, id),
@@ -111,9 +104,8 @@ impl OrcFile {
             ..ColumnDescription::default()
         };
         let (mut columns, mut stripes): (Vec<_>, _) = (top.iter().map(column).collect(), Vec::new());
-        for (number, extent) in tail.stripes.iter().enumerate() {
-            let stripe = Stripe::read(tail.clone(), number, storage.clone(), pool.clone());
-            let stripe = stripe.map_err(|error| error.in_stripe(number).in_file(self.name()))?;
+        for (extent, stripe) in tail.stripes.iter().zip(self.stripes()) {
+            let stripe = stripe?;
             for (column, ids) in columns.iter_mut().zip(top.iter().map(|(_, id)| subtree(tail, *id))) {
                 let bytes = |kind| ids.clone().map(|id| length(&stripe.stream(id, kind))).sum::<u64>();
                 column.index_bytes += bytes(StreamKind::RowIndex);
@@ -131,18 +123,16 @@ impl OrcFile {
                 writer_time_zone,
             });
         }
-        let program = WRITERS.get(tail.writer.id as usize).copied();
-        let writer: Vec<_> = program.into_iter().chain(tail.writer.software.as_deref()).collect();
         let version: Vec<_> = tail.format_version.iter().map(u32::to_string).collect();
         Ok(FileDescription {
             schema: if tail.columns.is_empty() { "struct<>".to_owned() } else { type_text(tail, 0) },
             format_version: if version.is_empty() { "0.11".to_owned() } else { version.join(".") },
-            writer: if writer.is_empty() { format!("writer {}", tail.writer.id) } else { writer.join(" ") },
-            writer_version: tail.writer.version,
+            writer: tail.provenance.name(),
+            writer_version: tail.provenance.version,
             compression: format!("{:?}", tail.codec.kind).to_lowercase(),
             compression_block_bytes: tail.codec.block_bytes as u64,
             row_index_stride: tail.row_index_stride as u64,
-            hybrid_calendar: tail.hybrid_calendar,
+            hybrid_calendar: tail.calendar == Calendar::Hybrid,
             stripes,
             columns,
         })

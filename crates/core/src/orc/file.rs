@@ -10,7 +10,10 @@ use arrow::datatypes::SchemaRef;
 
 use crate::{
     Error, FileTask, Result, Scan, ScanOptions,
-    orc::{compression::Pool, format::Tail},
+    orc::{
+        compression::Pool,
+        format::{Stripe, Tail},
+    },
     schema::file_schema,
     storage::{Entry, LocalFile, Meter, Source, Storage},
 };
@@ -91,6 +94,17 @@ impl OrcFile {
     /// The same tail over another handle to the same bytes, with no reads to its account.
     pub(crate) fn with_source(&self, source: Arc<dyn Source>) -> Self {
         Self { source, tail_reads: Meter::new(None), ..self.clone() }
+    }
+
+    /// The stripes in order, each with its footer read when it is reached.
+    pub(crate) fn stripes(&self) -> impl Iterator<Item = Result<Stripe>> {
+        let storage =
+            Storage { source: self.source.clone(), policy: self.source.io_policy(), meter: Meter::new(None) };
+        let pool = Pool::new(storage.meter.clone());
+        (0..self.tail.stripes.len()).map(move |number| {
+            Stripe::read(self.tail.clone(), number, storage.clone(), pool.clone())
+                .map_err(|error| error.in_stripe(number).in_file(self.name()))
+        })
     }
 
     pub(crate) fn refuse_acid(&self) -> Result<()> {

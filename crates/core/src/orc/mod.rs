@@ -7,5 +7,7 @@ pub(crate) mod encoding;
 pub(crate) mod file;
 pub(crate) mod format;
 pub(crate) mod reader;
+pub(crate) mod rewrite;
 pub(crate) mod time;
+pub(crate) mod trust;
 pub(crate) mod writer;

@@ -1,4 +1,4 @@
-//! What a writer's statistics and bloom filters can be trusted to say. Doubt keeps the rows.
+//! What statistics and bloom filters say, where [`trust`] lets them be used. Doubt keeps the rows.
 
 use std::ops::Bound;
 
@@ -10,34 +10,19 @@ use super::{
     Test, Value,
     domain::{Domain, parse_decimal},
 };
+pub(crate) use crate::orc::trust::Level;
 use crate::orc::{
     format::{
-        Tail, Writer, bloom,
+        FileColumn, Program, Tail, bloom,
         proto::{ColumnStatistics, TypeKind},
     },
     reader::Shape,
-    time::{GREGORIAN_START_DAY, SECONDS_PER_DAY, hybrid_shift_days},
+    time::{GREGORIAN_START_DAY, SECONDS_PER_DAY},
+    trust,
 };
-
-/// The versions of the Java writer that fixed a fault. Other writers count from 6, without them.
-mod java_fix {
-    /// Strings compare as UTF-8, and the maxima of stripes and files are merged rightly.
-    pub const MAXIMA: u32 = 1;
-    pub const DECIMAL_NULLS: u32 = 4;
-    /// Timestamp statistics no longer depend on the writer's zone. This version alone has wrong
-    /// bounds for decimals of up to 18 digits.
-    pub const UTC_TIMESTAMPS: u32 = 6;
-}
 
 /// Longer lists would pass nearly every bloom filter.
 const MAX_BLOOM_VALUES: usize = 10_000;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Level {
-    RowGroup,
-    /// A stripe or a file.
-    Merged,
-}
 
 /// Both ends are included, and need not be values that occur.
 #[derive(Debug)]
@@ -62,6 +47,7 @@ impl Summary {
         let stored = stored.and_then(|stored| ColumnStatistics::decode(stored.clone()).ok());
         // A union is null where its variant is, which its own statistics do not count.
         let column = shape.leaf_column().filter(|&column| tail.columns[column].kind != TypeKind::Union);
+        let column = column.filter(|&column| trust::statistics(tail, column, level));
         let Some((stored, column)) = stored.zip(column) else { return Self::UNKNOWN };
         // A count below the rows also reveals the nulls of the structs around the column.
         let may_have_null = stored.has_null != Some(false) || stored.number_of_values != Some(rows);
@@ -70,7 +56,7 @@ impl Summary {
         let in_struct = !std::ptr::eq(shape, shape.leaf());
         let uncounted = stored.has_null == Some(false) && !(in_struct && level == Level::RowGroup);
         let may_have_value = stored.number_of_values != Some(0) || uncounted;
-        let bounds = bounds(tail, shape.leaf(), column, &stored, level).filter(|bounds| match bounds {
+        let bounds = bounds(tail, shape.leaf(), column, &stored).filter(|bounds| match bounds {
             _ if stored.number_of_values == Some(0) => false,
             Bounds::Keys(min, max) => min <= max,
             Bounds::Bytes(min, max) => min <= max,
@@ -79,23 +65,15 @@ impl Summary {
     }
 }
 
-fn bounds(
-    tail: &Tail,
-    shape: &Shape,
-    column: usize,
-    stored: &ColumnStatistics,
-    level: Level,
-) -> Option<Bounds> {
-    let (own, writer) = (&tail.columns[column], &tail.writer);
-    let java_version = (writer.id == Writer::JAVA).then_some(writer.version);
-    let predates = |fix| java_version.is_some_and(|version| version < fix);
-    if predates(java_fix::MAXIMA) && level == Level::Merged {
+fn bounds(tail: &Tail, shape: &Shape, column: usize, stored: &ColumnStatistics) -> Option<Bounds> {
+    if !trust::bounds(tail, column) {
         return None;
     }
+    let FileColumn { kind, precision, scale, .. } = tail.columns[column];
     let domain = Domain::of(shape.field.data_type())?;
     let keys =
         |min: Value, max: Value| Some(Bounds::Keys(domain.key(&min)?.floor, domain.key(&max)?.ceiling()));
-    match own.kind {
+    match kind {
         TypeKind::Boolean => {
             let (trues, values) =
                 (*stored.bucket_statistics.as_ref()?.count.first()?, stored.number_of_values?);
@@ -104,8 +82,12 @@ fn bounds(
         TypeKind::Byte | TypeKind::Short | TypeKind::Int | TypeKind::Long => {
             let integers = stored.int_statistics.as_ref()?;
             // Writers count a value that overflows the column as it was given, not as it is read.
-            let bits = [(TypeKind::Byte, 8), (TypeKind::Short, 16), (TypeKind::Int, 32)];
-            let bits = bits.into_iter().find(|(kind, _)| *kind == own.kind).map_or(64, |(_, bits)| bits);
+            let bits = match kind {
+                TypeKind::Byte => 8,
+                TypeKind::Short => 16,
+                TypeKind::Int => 32,
+                _ => 64,
+            };
             let fitting = |value: Option<i64>| value.filter(|value| matches!(value >> (bits - 1), 0 | -1));
             keys(fitting(integers.minimum)?.into(), fitting(integers.maximum)?.into())
         }
@@ -120,37 +102,35 @@ fn bounds(
                 reason = "some writers take bounds before they round to float"
             )]
             let as_stored =
-                |value: f64| if own.kind == TypeKind::Float { f64::from(value as f32) } else { value };
+                |value: f64| if kind == TypeKind::Float { f64::from(value as f32) } else { value };
             let finite = |value: Option<f64>| value.filter(|value| value.is_finite()).map(as_stored);
             keys(finite(doubles.minimum)?.into(), finite(doubles.maximum)?.into())
         }
-        TypeKind::String | TypeKind::Varchar | TypeKind::Char if !predates(java_fix::MAXIMA) => {
+        TypeKind::String | TypeKind::Varchar | TypeKind::Char => {
             let strings = stored.string_statistics.as_ref()?;
             // Java stores bounds as text, with U+FFFD for bytes that are not UTF-8. The C++ writer
             // compares strings only as far as a NUL, which then shows in any bound that it spoils.
             let intact = |bound: Bytes| {
                 let replaced = memchr::memmem::find(&bound, "\u{fffd}".as_bytes()).is_some();
-                let misordered = writer.id == Writer::CPP && bound.contains(&0);
+                let misordered = tail.provenance.program == Program::Cpp && bound.contains(&0);
                 (!replaced && !misordered).then_some(bound)
             };
             let mut min = intact(strings.minimum.clone().or(strings.lower_bound.clone())?)?;
-            if own.kind == TypeKind::Char {
+            if kind == TypeKind::Char {
                 // Without its padding a value may sort below the padded minimum, but not below this.
                 min.truncate(min.iter().take_while(|&&byte| byte > b' ').count());
             }
-            Some(Bounds::Bytes(min, intact(strings.maximum.clone().or(strings.upper_bound.clone())?)?))
+            let max = intact(strings.maximum.clone().or(strings.upper_bound.clone())?)?;
+            // Trino stores an empty maximum where it finds no short one.
+            let is_placeholder = max.is_empty() && strings.sum() > 0;
+            (!is_placeholder).then_some(Bounds::Bytes(min, max))
         }
         TypeKind::Decimal => {
-            if predates(java_fix::DECIMAL_NULLS)
-                || java_version == Some(java_fix::UTC_TIMESTAMPS) && own.precision <= 18
-            {
-                return None;
-            }
             let decimals = stored.decimal_statistics.as_ref()?;
             let key = |text: &Option<String>| {
                 let (digits, exponent) = parse_decimal(text.as_ref()?)?;
                 // A value with more places than its column is rounded when it is read.
-                let fits = own.precision == 0 || -exponent <= own.scale.into();
+                let fits = precision == 0 || -exponent <= scale.into();
                 domain.decimal_key(digits, exponent).filter(|_| fits)
             };
             Some(Bounds::Keys(key(&decimals.minimum)?.floor, key(&decimals.maximum)?.ceiling()))
@@ -158,22 +138,22 @@ fn bounds(
         TypeKind::Date => {
             let dates = stored.date_statistics.as_ref()?;
             let date = |day: i32| {
-                i32::try_from(i64::from(day) + calendar_shift_days(tail, day.into())).ok().map(Value::Date)
+                i32::try_from(i64::from(day) + tail.calendar.shift_days(day.into())).ok().map(Value::Date)
             };
             keys(date(dates.minimum?)?, date(dates.maximum?)?)
         }
-        TypeKind::Timestamp | TypeKind::TimestampInstant if !predates(java_fix::UTC_TIMESTAMPS) => {
+        TypeKind::Timestamp | TypeKind::TimestampInstant => {
             let times = stored.timestamp_statistics.as_ref()?;
-            let rezoned = own.kind == TypeKind::Timestamp
+            let rezoned = kind == TypeKind::Timestamp
                 && (matches!(shape.field.data_type(), DataType::Timestamp(_, Some(_)))
                     || shape.options.time_zone.is_some());
-            let exact_zone = !rezoned && has_exact_zones(writer);
+            let exact_zone = !rezoned && trust::zone_of_bounds(tail);
             let widened = |millis: i64, direction: i128| {
                 let day = millis.div_euclid(SECONDS_PER_DAY * 1000);
                 // Bounds are whole milliseconds, and a time just before 1970 reads a second late.
                 // Writers and readers can disagree about zones and calendars long ago.
                 let slack_seconds = if exact_zone && day > -25_000 { 1 } else { 2 * SECONDS_PER_DAY };
-                let seconds = i128::from(calendar_shift_days(tail, day) * SECONDS_PER_DAY)
+                let seconds = i128::from(tail.calendar.shift_days(day) * SECONDS_PER_DAY)
                     + direction * i128::from(slack_seconds);
                 Value::Timestamp((seconds * 1000 + i128::from(millis) + direction) * 1_000_000)
             };
@@ -183,19 +163,10 @@ fn bounds(
     }
 }
 
-fn calendar_shift_days(tail: &Tail, day: i64) -> i64 {
-    if tail.hybrid_calendar { hybrid_shift_days(day) } else { 0 }
-}
-
 /// The hashes of all values that pass `test`, if the column's bloom filters can be asked for them.
-///
-/// Decimals and timestamps are left out, since writers spell them in several ways, and so is
-/// `CHAR`, which some pad.
 pub(crate) fn bloom_hashes(tail: &Tail, shape: &Shape, test: &Test) -> Option<Vec<i64>> {
-    let (kind, writer) = (tail.columns[shape.leaf_column()?].kind, &tail.writer);
-    if writer.id == Writer::CPP && (kind == TypeKind::Byte || has_early_cpp_hash(writer)) {
-        return None;
-    }
+    let column = shape.leaf_column().filter(|&column| trust::bloom_filters(tail, column))?;
+    let kind = tail.columns[column].kind;
     let keys = match test {
         Test::Keys { min, max } if min == max => std::slice::from_ref(min),
         Test::KeySet(set) => set.between(i128::MIN, i128::MAX),
@@ -217,9 +188,7 @@ pub(crate) fn bloom_hashes(tail: &Tail, shape: &Shape, test: &Test) -> Option<Ve
             }
             TypeKind::Date if *data_type == DataType::Date32 => (key >= GREGORIAN_START_DAY).then_some(key),
             // Zero and NaN have several bit patterns; a negative key is the negated magnitude.
-            TypeKind::Float | TypeKind::Double
-                if kind == TypeKind::Double || writer.id == Writer::JAVA || writer.is_orcsieve() =>
-            {
+            TypeKind::Float | TypeKind::Double => {
                 (key != 0 && key != i64::MAX).then_some(key.abs() | (key & i64::MIN))
             }
             _ => None,
@@ -227,27 +196,6 @@ pub(crate) fn bloom_hashes(tail: &Tail, shape: &Shape, test: &Test) -> Option<Ve
     };
     (keys.len() <= MAX_BLOOM_VALUES)
         .then(|| keys.iter().map(|key| hashed(key).map(bloom::hash_integer)).collect())?
-}
-
-/// The C++ writer hashed integers unlike Java up to 1.6.11 and in 1.7.0, and before 1.6.11 did not
-/// record its version.
-fn has_early_cpp_hash(writer: &Writer) -> bool {
-    release(writer).is_none_or(|release| release <= [1, 6, 11] || release == [1, 7, 0])
-}
-
-/// Whether timestamp bounds are on the writer's wall clock. The first C++ releases that could write
-/// in a zone left its offset out of them.
-fn has_exact_zones(writer: &Writer) -> bool {
-    match writer.id {
-        Writer::JAVA => true,
-        Writer::CPP => !matches!(release(writer), Some([1, 7, 0..=4])),
-        _ => writer.is_orcsieve(),
-    }
-}
-
-fn release(writer: &Writer) -> Option<[u32; 3]> {
-    let mut numbers = writer.software.as_ref()?.split(['.', '-']).map(|part| part.parse().ok());
-    Some([numbers.next()??, numbers.next()??, numbers.next()??])
 }
 
 #[cfg(test)]
@@ -264,19 +212,20 @@ mod tests {
     fn cpp_bounds(release: &str, kind: TypeKind, stored: &ColumnStatistics) -> Option<Bounds> {
         let footer = proto::Footer {
             types: vec![proto::Type { kind: Some(kind as i32), ..Default::default() }],
-            writer: Some(Writer::CPP),
+            writer: Some(1),
             software_version: Some(release.into()),
             ..Default::default()
         };
         let footer_length = Some(footer.encoded_len() as u64);
-        let postscript = proto::PostScript { footer_length, ..Default::default() }.encode_to_vec();
+        let postscript = proto::PostScript { footer_length, writer_version: Some(6), ..Default::default() }
+            .encode_to_vec();
         let length = u8::try_from(postscript.len()).unwrap();
         let bytes = [b"ORC".to_vec(), footer.encode_to_vec(), postscript, vec![length]].concat();
         let file = OrcFile::open(Arc::new(Bytes::from(bytes))).unwrap();
         let fields = file.own_schema.fields();
         let shape =
             Shape::new(&file.tail, fields, Some((0, fields[0].data_type())), &ShapeOptions::default());
-        bounds(&file.tail, &shape.unwrap(), 0, stored, Level::RowGroup)
+        bounds(&file.tail, &shape.unwrap(), 0, stored)
     }
 
     #[test]

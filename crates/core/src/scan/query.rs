@@ -90,8 +90,9 @@ impl Query {
             shape_options: ShapeOptions {
                 case_sensitive: options.case_sensitive,
                 lossless_timestamps: options.timestamp_unit == TimestampUnit::Auto
-                    && options.schema.is_none(),
+                    && (options.schema.is_none() || options.rewrite.is_some()),
                 time_zone: options.time_zone.clone(),
+                rewrite: options.rewrite.clone(),
             },
             slots: binder.slots,
             schema,

@@ -1,11 +1,13 @@
 //! The Arrow schema of an ORC type tree.
 
+use std::collections::HashMap;
+
 use arrow::datatypes::{DataType, Field, Schema, TimeUnit};
 use prost::Message;
 
-use super::{bounded_string, list_of, map_of, union_of};
+use super::{ORC_TYPE_KEY, list_of, map_of, union_of};
 use crate::orc::format::{
-    Tail,
+    ATTRIBUTE_PREFIX, Tail,
     proto::{ColumnStatistics, TypeKind},
 };
 
@@ -46,8 +48,7 @@ fn field(tail: &Tail, id: usize) -> Field {
         TypeKind::Long => DataType::Int64,
         TypeKind::Float => DataType::Float32,
         TypeKind::Double => DataType::Float64,
-        TypeKind::String => DataType::Utf8,
-        TypeKind::Varchar | TypeKind::Char => return bounded_string(type_text(tail, id)),
+        TypeKind::String | TypeKind::Varchar | TypeKind::Char => DataType::Utf8,
         TypeKind::Binary => DataType::Binary,
         TypeKind::Date => DataType::Date32,
         TypeKind::Decimal if column.precision == 0 => UNDECLARED_DECIMAL,
@@ -61,12 +62,19 @@ fn field(tail: &Tail, id: usize) -> Field {
             column.names.iter().enumerate().map(|(at, name)| child(at).with_name(name)).collect(),
         ),
     };
-    Field::new("", data_type, true)
+    let mut metadata = HashMap::new();
+    if matches!(column.kind, TypeKind::Varchar | TypeKind::Char) {
+        metadata.insert(ORC_TYPE_KEY.to_owned(), type_text(tail, id));
+    }
+    for (key, value) in &column.attributes {
+        metadata.insert(format!("{ATTRIBUTE_PREFIX}{key}"), value.clone());
+    }
+    Field::new("", data_type, true).with_metadata(metadata)
 }
 
 fn fitting_unit(tail: &Tail, id: usize) -> TimeUnit {
     let statistics = tail.statistics.get(id).and_then(|stored| ColumnStatistics::decode(stored.clone()).ok());
-    let times = statistics.filter(|own| own.number_of_values() > 0).and_then(|own| own.timestamp_statistics);
+    let times = statistics.filter(|all| all.number_of_values() > 0).and_then(|all| all.timestamp_statistics);
     let millis = times.iter().flat_map(|t| [t.minimum, t.maximum, t.minimum_utc, t.maximum_utc]).flatten();
     if millis.map(i64::unsigned_abs).max() > Some(MAX_NANOSECOND_MILLIS) {
         TimeUnit::Microsecond

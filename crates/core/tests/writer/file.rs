@@ -2,8 +2,9 @@
 
 use std::{collections::HashMap, io, sync::Arc};
 
+use bytes::Bytes;
 use orcsieve::{
-    Comparison, Compression, ErrorKind, OrcWriter, Predicate, ScanOptions, WriterOptions,
+    Comparison, Compression, ErrorKind, OrcFile, OrcWriter, Predicate, ScanOptions, WriterOptions,
     arrow::{array::*, compute::cast, datatypes::*},
     storage::IoPolicy,
 };
@@ -82,10 +83,56 @@ fn a_dense_union_keeps_its_variants() {
 
 #[test]
 fn times_around_the_epoch_come_back_exactly() {
-    let nanos =
-        [-2_000_000_001, -1_000_000_001, -1_000_000_000, -999_000_001, -999_000_000, -500_000_000, -1, 0, 1];
+    let nanos = [-2_000_000_001, -1_000_000_001, -1_000_000_000, -999_000_001, 0, 1];
     let times: ArrayRef = Arc::new(TimestampNanosecondArray::from(nanos.to_vec()));
     assert_eq!(&round_trip(Arc::clone(&times)), &times);
+}
+
+#[test]
+fn a_millisecond_or_more_into_the_last_second_before_1970_is_refused() {
+    for (nanos, fraction) in [(-999_000_000, "001000000"), (-500_000_000, "500000000"), (-1, "999999999")] {
+        for zone in [None, Some("UTC")] {
+            let rows = batch([(
+                "a",
+                Arc::new(TimestampNanosecondArray::from(vec![0, nanos]).with_timezone_opt(zone)),
+            )]);
+            let mut writer = OrcWriter::new(Vec::new(), rows.schema(), &WriterOptions::default()).unwrap();
+            let message = writer.write(&rows).unwrap_err().to_string();
+            let start =
+                format!("column `a`: 1969-12-31 23:59:59.{fraction} is in the last second before 1970");
+            assert!(message.contains(&start), "{message}");
+        }
+    }
+}
+
+/// It stores the last second before 1970 with negative nanoseconds.
+#[test]
+fn a_file_of_the_first_release_reads_as_it_was_written() {
+    let file =
+        OrcFile::open(Arc::new(Bytes::from_static(include_bytes!("golden/negative-nanos.orc")))).unwrap();
+    let rows = read(&file, &ScanOptions::default());
+    let in_last_minute = |seconds: [&str; 3]| seconds.map(|second| format!("1969-12-31T23:59:{second}"));
+    assert_eq!(texts(&rows["t"]), in_last_minute(["59.500", "59.999999", "58.000001"]));
+    assert_eq!(texts(&rows["instant"]), in_last_minute(["59.500Z", "59.001Z", "58.250Z"]));
+    assert_eq!(texts(&rows["day"]), ["1200-01-01", "1582-10-10", "1970-01-01"]);
+}
+
+#[test]
+fn attributes_and_lengths_come_back_at_every_depth() {
+    let noted = |field: Field, key: &str, value: &str| {
+        let mut metadata = field.metadata().clone();
+        metadata.insert(key.into(), value.into());
+        field.with_metadata(metadata)
+    };
+    let with_id = |field, id| noted(field, "orc.attribute.iceberg.id", id);
+    let key = noted(with_id(Field::new("key", DataType::Utf8, false), "3"), "orc.type", "char(3)");
+    let value = Field::new("value", DataType::Int64, true);
+    let value = noted(value, "orc.attribute.spark.sql.catalyst.type", "timestamp_ntz");
+    let map = with_id(Field::new_map("item", "entries", key, value, false, true), "2");
+    let list = with_id(Field::new_list("maps", map, true), "1");
+    let rows = RecordBatch::new_empty(Schema::new(vec![noted(list.clone(), "comment", "not stored")]).into());
+    let back = read(&write(&[rows], &WriterOptions::default()), &ScanOptions::default());
+    assert_eq!(back.schema().field(0), &list);
 }
 
 #[test]

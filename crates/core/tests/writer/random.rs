@@ -148,7 +148,13 @@ impl Random {
             DataType::Timestamp(unit, _) => {
                 let per_day = 86_400 * 1_000_000_000 / nanos_per_tick(*unit);
                 let (min, max) = (DAYS.0.saturating_mul(per_day), DAYS.1.saturating_mul(per_day));
-                ranged(min.max(-9 * 10i64.pow(18)), max.min(9 * 10i64.pow(18)))
+                let mut ticks = self.integers(rows, min.max(-9 * 10i64.pow(18)), max.min(9 * 10i64.pow(18)));
+                // The writer refuses a fraction of the last second before 1970.
+                let second = per_day / 86_400;
+                for tick in ticks.iter_mut().filter(|tick| (-second..0).contains(*tick)) {
+                    *tick -= second;
+                }
+                cast(&Int64Array::from(ticks), data_type).unwrap()
             }
             DataType::Float32 | DataType::Float64 => {
                 let odd = [0.0, -0.0, f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 5e-324, f64::MAX];

@@ -2,15 +2,17 @@
 
 pub(crate) mod bloom;
 pub(crate) mod proto;
+mod provenance;
 mod streams;
 mod stripe;
 mod tail;
 mod types;
 
+pub(crate) use provenance::{ORCSIEVE_SOFTWARE, ORCSIEVE_WRITER_ID, Program, Provenance};
 pub(crate) use streams::{ColumnStreams, OpenStream, Wanted};
 pub(crate) use stripe::Stripe;
-pub(crate) use tail::{Tail, Writer};
-pub(crate) use types::{Column, MAX_TYPE_DEPTH, check_type_count};
+pub(crate) use tail::Tail;
+pub(crate) use types::{ATTRIBUTE_PREFIX, FileColumn, MAX_TYPE_DEPTH, check_type_count};
 
 use crate::{Error, Result};
 

@@ -11,6 +11,7 @@ use crate::{
     orc::{
         compression::{Demand, HEADER_BYTES, Input, Position, Stream},
         encoding::Mark,
+        trust,
     },
     sizes::{length, to_usize},
     storage::join,
@@ -61,6 +62,9 @@ pub(crate) struct ColumnStreams {
 impl ColumnStreams {
     /// Whether seeking in `columns` can save more than their indexes cost.
     pub fn index_pays(stripe: &Stripe, columns: &[usize], wanted: &Wanted) -> bool {
+        if !columns.iter().all(|&id| trust::positions(stripe, id)) {
+            return false;
+        }
         let index_bytes: u64 =
             columns.iter().map(|&id| length(&stripe.stream(id, StreamKind::RowIndex))).sum();
         let data_bytes: u64 = columns.iter().map(|&id| stripe.data_bytes(id)).sum();
@@ -113,9 +117,9 @@ impl ColumnStreams {
 
     /// `None` if the stream was not planned, as an absent PRESENT stream is not.
     pub fn open(&self, stripe: &Stripe, column: usize, kind: StreamKind) -> Option<OpenStream> {
-        let own = &self.planned[self.planned.partition_point(|planned| planned.column < column)..];
-        let planned =
-            own.iter().take_while(|planned| planned.column == column).find(|planned| planned.kind == kind)?;
+        let first = self.planned.partition_point(|planned| planned.column < column);
+        let mut of_column = self.planned[first..].iter().take_while(|planned| planned.column == column);
+        let planned = of_column.find(|planned| planned.kind == kind)?;
         let stream = Stream::new(
             planned.input.clone(),
             stripe.tail.codec,
@@ -194,8 +198,8 @@ fn stored_end(stripe: &Stripe, later: &[Mark], units: Units) -> u64 {
 /// A column's seekable streams, in the order of their index positions.
 fn layout(stripe: &Stripe, column: usize) -> Vec<(StreamKind, Units)> {
     use {StreamKind::*, TypeKind as T, Units::*};
-    let own = &stripe.tail.columns[column];
-    let values: &[_] = match own.kind {
+    let stored = &stripe.tail.columns[column];
+    let values: &[_] = match stored.kind {
         T::Boolean => &[(Data, Bits)],
         T::Byte | T::Short | T::Int | T::Long | T::Date | T::Union => &[(Data, Runs)],
         T::Float | T::Double => &[(Data, Bytes)],
@@ -203,7 +207,7 @@ fn layout(stripe: &Stripe, column: usize) -> Vec<(StreamKind, Units)> {
             &[(Data, Runs)]
         }
         T::String | T::Varchar | T::Char | T::Binary => &[(Data, Bytes), (Length, Runs)],
-        T::Decimal if stripe.tail.has_integer_decimals() && own.precision <= 18 => &[(Data, Runs)],
+        T::Decimal if stripe.tail.has_integer_decimals() && stored.precision <= 18 => &[(Data, Runs)],
         T::Decimal => &[(Data, Bytes), (Secondary, Runs)],
         T::Timestamp | T::TimestampInstant => &[(Data, Runs), (Secondary, Runs)],
         T::List | T::Map => &[(Length, Runs)],
@@ -213,11 +217,15 @@ fn layout(stripe: &Stripe, column: usize) -> Vec<(StreamKind, Units)> {
     present.into_iter().chain(values.iter().copied()).collect()
 }
 
-/// The marks of each stream in [`layout`]; `None` if the index is missing or does not fit it.
+/// The marks of each stream in [`layout`]; `None` if the index is missing, is not trusted or
+/// does not fit it.
 fn marks(stripe: &Stripe, column: usize) -> Result<Option<Vec<Arc<[Mark]>>>> {
     let layout = layout(stripe, column);
     if layout.is_empty() {
         return Ok(Some(Vec::new()));
+    }
+    if !trust::positions(stripe, column) {
+        return Ok(None);
     }
     let place = 1 + usize::from(stripe.tail.codec.has_chunks());
     let expected: usize = layout.iter().map(|(_, units)| place + *units as usize).sum();
@@ -226,17 +234,27 @@ fn marks(stripe: &Stripe, column: usize) -> Result<Option<Vec<Arc<[Mark]>>>> {
     else {
         return Ok(None);
     };
+    let mut all = Vec::new();
     let mut first = 0;
-    let of_stream = |(_, units): (StreamKind, Units)| {
-        let own = first..first + place + units as usize;
-        first = own.end;
-        let mark = |numbers: &[u64]| Mark {
-            position: Position { chunk: if place == 2 { numbers[0] } else { 0 }, offset: numbers[place - 1] },
-            run_values: numbers.get(place).copied().map_or(0, to_usize),
-            bits: numbers.get(place + 1).copied().map_or(0, to_usize),
-        };
-        entries.iter().map(|entry| mark(&entry.positions[own.clone()])).collect()
-    };
-    let marks: Vec<Arc<[Mark]>> = layout.into_iter().map(of_stream).collect();
-    Ok(marks.iter().all(|marks| marks.is_sorted_by_key(|mark| mark.position)).then_some(marks))
+    for (_, units) in layout {
+        let numbers = first..first + place + units as usize;
+        first = numbers.end;
+        let marks: Arc<[Mark]> =
+            entries.iter().map(|entry| mark(&entry.positions[numbers.clone()], place)).collect();
+        if !marks.is_sorted_by_key(|mark| mark.position) {
+            return Ok(None);
+        }
+        all.push(marks);
+    }
+    Ok(Some(all))
+}
+
+/// One stream's part of an index entry. The first `place` numbers are a chunk and an offset in it,
+/// or an offset alone.
+fn mark(numbers: &[u64], place: usize) -> Mark {
+    Mark {
+        position: Position { chunk: if place == 2 { numbers[0] } else { 0 }, offset: numbers[place - 1] },
+        run_values: numbers.get(place).copied().map_or(0, to_usize),
+        bits: numbers.get(place + 1).copied().map_or(0, to_usize),
+    }
 }

@@ -13,7 +13,10 @@ use super::{
 };
 use crate::{
     Error, Result,
-    orc::compression::{Pool, check_metadata_size},
+    orc::{
+        compression::{Pool, check_metadata_size},
+        trust::{self, Level},
+    },
     sizes::length,
     storage::Storage,
 };
@@ -32,11 +35,11 @@ pub(crate) struct Stripe {
     /// The rows of a row group; those of the stripe if it has no index.
     pub stride: usize,
     pub writer_time_zone: Option<String>,
-    columns: Vec<StoredColumn>,
+    columns: Vec<StripeColumn>,
 }
 
 #[derive(Default)]
-struct StoredColumn {
+struct StripeColumn {
     streams: [Range<u64>; STREAM_KINDS],
     encoding: Option<proto::ColumnEncoding>,
     stored_index: OnceLock<Bytes>,
@@ -51,7 +54,7 @@ impl Stripe {
         let stored = storage.fetch_one(extent.footer.clone())?;
         let footer: proto::StripeFooter = parse(tail.codec.decompress_all(&stored, &pool), "stripe footer")?;
         let mut encodings = footer.columns.into_iter();
-        let column = |_| StoredColumn { encoding: encodings.next(), ..StoredColumn::default() };
+        let column = |_| StripeColumn { encoding: encodings.next(), ..StripeColumn::default() };
         let mut columns: Vec<_> = tail.columns.iter().map(column).collect();
         let mut offset = extent.streams.start;
         for stream in &footer.streams {
@@ -108,9 +111,12 @@ impl Stripe {
         encoding.map(|encoding| encoding.dictionary_size() as usize)
     }
 
-    /// Fetches in one call the row indexes of `columns` that are not here yet.
+    /// Fetches in one call the row indexes of `columns` that are not here yet, and can be of use.
     pub fn fetch_row_indexes(&self, columns: impl Iterator<Item = usize>) -> Result<()> {
-        let missing: Vec<_> = columns.filter(|&id| self.columns[id].stored_index.get().is_none()).collect();
+        let missing: Vec<_> = columns
+            .filter(|&id| self.columns[id].stored_index.get().is_none())
+            .filter(|&id| trust::statistics(&self.tail, id, Level::RowGroup) || trust::positions(self, id))
+            .collect();
         let ranges: Vec<_> = missing.iter().map(|&id| self.stream(id, StreamKind::RowIndex)).collect();
         for (id, stored) in missing.into_iter().zip(self.storage.fetch(&ranges)?) {
             self.columns[id].stored_index.get_or_init(|| stored);
@@ -120,13 +126,13 @@ impl Stripe {
 
     /// An entry for each row group, if the index was fetched and has them.
     pub fn row_index(&self, column: usize) -> Result<Option<&[proto::RowIndexEntry]>> {
-        let own = &self.columns[column];
-        if let (None, Some(stored)) = (own.index.get(), own.stored_index.get()) {
-            let index: proto::RowIndex =
+        let StripeColumn { index, stored_index, .. } = &self.columns[column];
+        if let (None, Some(stored)) = (index.get(), stored_index.get()) {
+            let parsed: proto::RowIndex =
                 parse(self.tail.codec.decompress_all(stored, &self.pool), "row index")?;
-            own.index.get_or_init(|| Some(index).filter(|index| index.entry.len() == self.row_groups()));
+            index.get_or_init(|| (parsed.entry.len() == self.row_groups()).then_some(parsed));
         }
-        Ok(own.index.get().and_then(Option::as_ref).map(|index| &index.entry[..]))
+        Ok(index.get().and_then(Option::as_ref).map(|index| &index.entry[..]))
     }
 
     /// Whether the column has bloom filters in the one spelling that all writers agree on. The

@@ -6,13 +6,17 @@ use bytes::Bytes;
 use prost::Message;
 
 use super::{
-    Column, parse,
-    proto::{self, CalendarKind, CompressionKind},
+    FileColumn, Program, Provenance, parse,
+    proto::{self, CalendarKind, CompressionKind, TypeKind},
     types::parse_columns,
 };
 use crate::{
     Error, Result,
-    orc::compression::{Codec, Pool, check_metadata_size},
+    orc::{
+        compression::{Codec, Pool, check_metadata_size},
+        time::Calendar,
+        trust,
+    },
     sizes::{length, to_usize},
     storage::Storage,
 };
@@ -29,24 +33,6 @@ const MAX_BLOCK_BYTES: u64 = 64 << 20;
 
 const MAX_STRIPE_ROWS: u64 = u32::MAX as u64;
 
-/// The program that wrote a file, which says what can be trusted in it.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Writer {
-    pub id: u32,
-    /// Counts the faults that this writer had fixed.
-    pub version: u32,
-    pub software: Option<String>,
-}
-
-impl Writer {
-    pub const JAVA: u32 = 0;
-    pub const CPP: u32 = 1;
-
-    pub fn is_orcsieve(&self) -> bool {
-        self.software.as_ref().is_some_and(|software| software.starts_with("orcsieve "))
-    }
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct StripeExtent {
     /// The index and data streams.
@@ -58,11 +44,10 @@ pub(crate) struct StripeExtent {
 pub(crate) struct Tail {
     pub codec: Codec,
     pub format_version: Vec<u32>,
-    pub writer: Writer,
-    /// Whether dates before October 1582 are days of the Julian calendar.
-    pub hybrid_calendar: bool,
+    pub provenance: Provenance,
+    pub calendar: Calendar,
     /// Empty only for a file of zero bytes.
-    pub columns: Vec<Column>,
+    pub columns: Vec<FileColumn>,
     pub stripes: Vec<StripeExtent>,
     pub rows: u64,
     /// Zero if there is no row index.
@@ -107,17 +92,13 @@ impl Tail {
     }
 
     fn new(postscript: proto::PostScript, footer: proto::Footer, metadata: Range<u64>) -> Result<Self> {
-        let writer = Writer {
-            id: footer.writer(),
-            version: postscript.writer_version(),
-            software: footer.software_version.clone(),
-        };
-        // Writers on the JVM used the hybrid calendar before they recorded one; the others count
-        // plain days.
-        let hybrid_calendar = match CalendarKind::try_from(footer.calendar()) {
-            Ok(CalendarKind::JulianGregorian) => true,
-            Ok(CalendarKind::ProlepticGregorian) => false,
-            _ => writer.id == Writer::JAVA,
+        let provenance = Provenance::of(&postscript, &footer);
+        let calendar = match CalendarKind::try_from(footer.calendar()) {
+            Ok(CalendarKind::JulianGregorian) => Calendar::Hybrid,
+            Ok(CalendarKind::ProlepticGregorian) => Calendar::Proleptic,
+            // Hive and Java ORC used the hybrid calendar before they recorded one.
+            _ if matches!(provenance.program, Program::Java | Program::Anonymous) => Calendar::Hybrid,
+            _ => Calendar::Unrecorded,
         };
         let stripes = footer.stripes.iter().enumerate();
         let stripes = stripes.map(|(at, stripe)| extent(stripe, metadata.start).map_err(|e| e.in_stripe(at)));
@@ -138,8 +119,8 @@ impl Tail {
         Ok(Self {
             codec: codec(&postscript)?,
             format_version: postscript.version,
-            writer,
-            hybrid_calendar,
+            provenance,
+            calendar,
             columns,
             stripes,
             rows,
@@ -163,8 +144,17 @@ impl Tail {
         self.format_version == [1, 9999]
     }
 
-    /// The statistics of each stripe, or none if the file lacks them.
+    /// Whether `column` has one value, or a null, for each row of the file.
+    pub fn is_top_level(&self, column: usize) -> bool {
+        let root = &self.columns[0];
+        column == 0 || (root.kind == TypeKind::Struct && root.children.binary_search(&column).is_ok())
+    }
+
+    /// The statistics of each stripe, or none if the file lacks them or they are not trusted.
     pub fn stripe_statistics(&self, storage: &Storage, pool: &Pool) -> Result<Vec<proto::StripeStatistics>> {
+        if !trust::merged_statistics(self) {
+            return Ok(Vec::new());
+        }
         let stored = match self.stored_metadata.get() {
             Some(stored) => stored,
             None => {

@@ -1,10 +1,15 @@
 //! The file's type tree.
 
+use std::collections::BTreeMap;
+
 use super::proto::{self, TypeKind};
 use crate::{Error, Result};
 
 /// How deep types may nest. Readers recurse, and must fit in a host thread's stack.
 pub(crate) const MAX_TYPE_DEPTH: usize = 100;
+
+/// What goes before the key of a column's attribute in the metadata of its Arrow field.
+pub(crate) const ATTRIBUTE_PREFIX: &str = "orc.attribute.";
 
 /// How many columns a file may have, nested ones included. Each costs memory in every stripe.
 const MAX_COLUMNS: usize = 100_000;
@@ -19,7 +24,7 @@ pub(crate) fn check_type_count(types: usize) -> Result<()> {
 
 /// One node of the type tree. Its place in the file's list is its column id.
 #[derive(Debug)]
-pub(crate) struct Column {
+pub(crate) struct FileColumn {
     pub kind: TypeKind,
     pub children: Vec<usize>,
     /// For a struct, a name for each child.
@@ -29,10 +34,12 @@ pub(crate) struct Column {
     pub precision: u8,
     pub scale: i8,
     pub encrypted: bool,
+    /// What engines note about the type, such as `spark.sql.catalyst.type` and `iceberg.id`.
+    pub attributes: BTreeMap<String, String>,
 }
 
 /// Checks that `types` is one tree in pre-order.
-pub(super) fn parse_columns(types: Vec<proto::Type>) -> Result<Vec<Column>> {
+pub(super) fn parse_columns(types: Vec<proto::Type>) -> Result<Vec<FileColumn>> {
     check_type_count(types.len())?;
     let columns = types.into_iter().map(parse_column).collect::<Result<Vec<_>>>()?;
     let (mut next, mut stack) = (0, vec![(0, 0)]);
@@ -48,7 +55,7 @@ pub(super) fn parse_columns(types: Vec<proto::Type>) -> Result<Vec<Column>> {
     Ok(columns)
 }
 
-fn parse_column(stored: proto::Type) -> Result<Column> {
+fn parse_column(stored: proto::Type) -> Result<FileColumn> {
     let kind = TypeKind::try_from(stored.kind());
     let kind =
         kind.map_err(|_| Error::unsupported(format!("ORC type {} is not supported", stored.kind())))?;
@@ -75,5 +82,15 @@ fn parse_column(stored: proto::Type) -> Result<Column> {
     };
     let children = stored.subtypes.iter().map(|&id| id as usize).collect();
     let max_length = stored.maximum_length();
-    Ok(Column { kind, children, names: stored.field_names, max_length, precision, scale, encrypted: false })
+    let attributes = stored.attributes.iter().map(|pair| (pair.key().into(), pair.value().into())).collect();
+    Ok(FileColumn {
+        kind,
+        children,
+        names: stored.field_names,
+        max_length,
+        precision,
+        scale,
+        encrypted: false,
+        attributes,
+    })
 }

@@ -7,13 +7,14 @@ use arrow::{
 
 use super::{
     Marked, Origin, Shape, Values,
+    clock::{Clock, convert_days},
     decimal::{Decimals, decimal_array},
     dictionary::{Dictionary, DictionaryStrings, Entries},
     nested::{Collections, Member, Repeated, Structs, Unions, Widened},
     nulls::Reader,
     primitive::{Booleans, Finish, Floats, Integers, TinyIntegers, array_of},
     strings::{Content, DirectStrings},
-    timestamp::{Clock, Timestamps},
+    timestamp::Timestamps,
 };
 use crate::{
     Error, Result,
@@ -21,14 +22,14 @@ use crate::{
         compression::Stream,
         encoding::{BitDecoder, ByteDecoder, IntegerDecoder, Lane, Version},
         format::{
-            ColumnStreams, OpenStream, Stripe, Writer,
+            ColumnStreams, OpenStream, Stripe,
             proto::{
                 EncodingKind,
                 StreamKind::{self, Data, DictionaryData, Length, Present, Secondary},
                 TypeKind,
             },
         },
-        time::{GREGORIAN_START_DAY, Zone, hybrid_shift_days},
+        time::Calendar,
     },
 };
 
@@ -69,15 +70,15 @@ impl Builder<'_> {
         decoded: &DataType,
         children: &[Shape],
     ) -> Result<Box<dyn Values>> {
-        let (tail, own) = (&self.stripe.tail, &self.stripe.tail.columns[column]);
+        let (tail, stored) = (&self.stripe.tail, &self.stripe.tail.columns[column]);
         let children = children.iter().map(|child| self.reader(child)).collect::<Result<Vec<_>>>()?;
         let raw = || self.marked(column, Data, |stream| stream);
         Ok(match decoded {
-            _ if matches!(own.kind, TypeKind::Timestamp | TypeKind::TimestampInstant) => {
+            _ if matches!(stored.kind, TypeKind::Timestamp | TypeKind::TimestampInstant) => {
                 Box::new(Timestamps {
                     stored_seconds: self.runs(column, Data, true)?,
                     stored_nanos: self.runs(column, Secondary, false)?,
-                    clock: self.clock(shape, own.kind)?,
+                    clock: Clock::new(self.stripe, shape, stored.kind)?,
                     data_type: decoded.clone(),
                     lossless: shape.options.lossless_timestamps,
                     seconds: Vec::new(),
@@ -102,11 +103,7 @@ impl Builder<'_> {
             }
             DataType::Int32 => self.integers(column, Box::new(array_of::<Int32Type>))?,
             DataType::Int64 => self.integers(column, Box::new(array_of::<Int64Type>))?,
-            DataType::Date32 if tail.hybrid_calendar => self.integers(
-                column,
-                Box::new(|days, nulls| array_of::<Date32Type>(to_proleptic(days), nulls)),
-            )?,
-            DataType::Date32 => self.integers(column, Box::new(array_of::<Date32Type>))?,
+            DataType::Date32 => self.dates(shape, column)?,
             DataType::Float32 => Box::new(Floats::<Float32Type, _, 4> {
                 data: raw()?,
                 values: Vec::new(),
@@ -117,7 +114,9 @@ impl Builder<'_> {
                 values: Vec::new(),
                 from_bytes: f64::from_le_bytes,
             }),
-            &DataType::Decimal128(precision, scale) if tail.has_integer_decimals() && own.precision <= 18 => {
+            &DataType::Decimal128(precision, scale)
+                if tail.has_integer_decimals() && stored.precision <= 18 =>
+            {
                 let widen = |narrow: Vec<i64>| narrow.into_iter().map(i128::from).collect();
                 let finish =
                     Box::new(move |narrow, nulls| decimal_array(widen(narrow), nulls, precision, scale));
@@ -141,6 +140,7 @@ impl Builder<'_> {
             DataType::List(element) | DataType::Map(element, _) => Box::new(Collections {
                 stored_lengths: self.runs(column, Length, false)?,
                 element: element.clone(),
+                may_drop_entries: shape.options.rewrite.is_none(),
                 children,
                 lengths: Vec::new(),
                 scratch: Vec::new(),
@@ -189,6 +189,19 @@ impl Builder<'_> {
         Ok(Box::new(Integers { data: self.runs(column, Data, true)?, values: Vec::new(), finish }))
     }
 
+    fn dates(&self, shape: &Shape, column: usize) -> Result<Box<dyn Values>> {
+        let calendar = self.stripe.tail.calendar;
+        let rewrite = shape.options.rewrite.as_ref().map(|basis| basis.calendar);
+        if calendar != Calendar::Hybrid && rewrite.is_none() {
+            return self.integers(column, Box::new(array_of::<Date32Type>));
+        }
+        let finish = move |mut days: Vec<i32>, nulls| {
+            convert_days(&mut days, calendar, rewrite)?;
+            array_of::<Date32Type>(days, nulls)
+        };
+        self.integers(column, Box::new(finish))
+    }
+
     fn content(&self, shape: &Shape, column: usize) -> Content {
         let padded = self.stripe.tail.columns[column].kind == TypeKind::Char;
         Content { text: shape.field.data_type() == &DataType::Utf8, padded }
@@ -224,29 +237,4 @@ impl Builder<'_> {
             self.stripe.storage.meter.reserve(0)?,
         ))
     }
-
-    fn clock(&self, shape: &Shape, kind: TypeKind) -> Result<Clock> {
-        let (tail, utc) = (&self.stripe.tail, Zone::Fixed(0));
-        let hybrid_calendar = tail.hybrid_calendar;
-        if kind == TypeKind::TimestampInstant {
-            return Ok(Clock { writer: utc, reader: None, hybrid_calendar });
-        }
-        let reader = match shape.field.data_type() {
-            DataType::Timestamp(_, zone) => zone.as_deref(),
-            _ => shape.options.time_zone.as_deref(),
-        };
-        let zone = |name| Zone::named(name, tail.writer.id == Writer::JAVA);
-        // Old files name no zone; Apache ORC then takes the writer's to be the reader's.
-        let writer = self.stripe.writer_time_zone.as_deref().or(reader).map(zone).transpose()?;
-        Ok(Clock { writer: writer.unwrap_or(utc), reader: reader.map(zone).transpose()?, hybrid_calendar })
-    }
-}
-
-fn to_proleptic(mut days: Vec<i32>) -> Vec<i32> {
-    if days.iter().copied().min().is_some_and(|first| i64::from(first) < GREGORIAN_START_DAY) {
-        for day in &mut days {
-            *day = Lane::wrap(i64::from(*day) + hybrid_shift_days((*day).into()));
-        }
-    }
-    days
 }

@@ -18,7 +18,7 @@ const SKIP_ROWS: usize = 1 << 14;
 
 /// What a [`Cursor`] reads.
 #[derive(Clone, Copy)]
-pub(crate) struct Source<'a> {
+pub(crate) struct CursorSource<'a> {
     pub shape: &'a Shape,
     pub streams: &'a ColumnStreams,
     /// The column's dictionary, to get dictionary arrays that share it.
@@ -34,7 +34,7 @@ pub(crate) struct Cursor {
 }
 
 impl Cursor {
-    pub fn new(stripe: &Stripe, source: Source) -> Result<Self> {
+    pub fn new(stripe: &Stripe, source: CursorSource) -> Result<Self> {
         let reader =
             Builder { stripe, streams: source.streams, entries: source.entries }.reader(source.shape)?;
         Ok(Self {

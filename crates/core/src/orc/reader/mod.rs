@@ -4,6 +4,7 @@
 //! around it, are spread in once, when a batch is finished.
 
 mod build;
+mod clock;
 mod cursor;
 mod decimal;
 mod dictionary;
@@ -17,7 +18,7 @@ mod timestamp;
 use std::sync::Arc;
 
 use arrow::{array::ArrayRef, buffer::NullBuffer};
-pub(crate) use cursor::{Cursor, Source as CursorSource};
+pub(crate) use cursor::{Cursor, CursorSource};
 pub(crate) use dictionary::{plain, read_dictionary};
 pub(crate) use shape::{Origin, Shape, ShapeOptions, Slot};
 

@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use arrow::{
-    array::{Array, ArrayRef, Int32Array, ListArray, MapArray, StructArray, UnionArray, new_null_array},
-    buffer::{BooleanBuffer, NullBuffer},
-    compute::{CastOptions, cast_with_options, take},
-    datatypes::{DataType, FieldRef, Fields, UnionFields},
+    array::{
+        Array, ArrayRef, BooleanArray, Int32Array, ListArray, MapArray, StructArray, UnionArray,
+        new_null_array,
+    },
+    buffer::{BooleanBuffer, NullBuffer, OffsetBuffer},
+    compute::{CastOptions, cast_with_options, filter, take},
+    datatypes::{ArrowNativeType, DataType, FieldRef, Fields, UnionFields},
 };
 
 use super::{
@@ -63,6 +66,8 @@ pub(super) struct Collections {
     pub stored_lengths: Marked<IntegerDecoder<i32>>,
     /// The list's item, or the map's entries.
     pub element: FieldRef,
+    /// Whether an entry with a null key is left out, or is an error.
+    pub may_drop_entries: bool,
     pub children: Vec<Reader>,
     pub lengths: Vec<i32>,
     pub scratch: Vec<i32>,
@@ -114,16 +119,38 @@ impl Values for Collections {
             self.children.iter_mut().map(|child| child.finish(elements, None)).collect::<Result<Vec<_>>>()?;
         let element = self.element.clone();
         match (element.data_type(), &arrays[..]) {
-            (_, [keys, _]) if keys.null_count() > 0 => {
-                Err(Error::unsupported("a map has a null key, which Arrow cannot hold"))
-            }
-            (DataType::Struct(pair), [_, _]) => {
+            (DataType::Struct(pair), [keys, _]) => {
+                let (offsets, arrays) = match keys.logical_nulls().filter(|nulls| nulls.null_count() > 0) {
+                    Some(_) if !self.may_drop_entries => {
+                        return Err(Error::unsupported(
+                            "a map has an entry with a null key, which a rewrite would lose",
+                        ));
+                    }
+                    Some(key_nulls) => keep_entries(&offsets, &arrays, key_nulls.inner())?,
+                    None => (offsets, arrays),
+                };
                 let entries = StructArray::try_new(pair.clone(), arrays, None)?;
                 Ok(Arc::new(MapArray::try_new(element, offsets, entries, nulls, false)?))
             }
             _ => Ok(Arc::new(ListArray::try_new(element, offsets, arrays.remove(0), nulls)?)),
         }
     }
+}
+
+/// The offsets, keys and values of maps with only their `kept` entries. Arrow's maps cannot have a
+/// null key, and Trino also leaves such an entry out.
+fn keep_entries(
+    offsets: &OffsetBuffer<i32>,
+    keys_and_values: &[ArrayRef],
+    kept: &BooleanBuffer,
+) -> Result<(OffsetBuffer<i32>, Vec<ArrayRef>)> {
+    let lengths = offsets.windows(2).map(|ends| {
+        let (start, end) = (ends[0].as_usize(), ends[1].as_usize());
+        kept.slice(start, end - start).count_set_bits()
+    });
+    let mask = BooleanArray::from(kept.clone());
+    let arrays = keys_and_values.iter().map(|array| filter(array, &mask)).collect::<Result<_, _>>()?;
+    Ok((OffsetBuffer::from_lengths(lengths), arrays))
 }
 
 /// Each variant has rows only where the tag names it.
@@ -149,14 +176,14 @@ impl Values for Unions {
         let mut picks = rows.picks.unwrap_or_default().iter().peekable();
         for (row, &tag) in (0..).zip(&self.scratch) {
             let variant = variants.get_mut(usize::from(tag));
-            let (count, own) =
+            let (count, variant_picks) =
                 variant.ok_or_else(|| Error::corrupt(format!("the union has no variant {tag}")))?;
-            own.extend(picks.next_if_eq(&&row).map(|_| *count));
+            variant_picks.extend(picks.next_if_eq(&&row).map(|_| *count));
             *count += 1;
         }
         let mut children = self.children.iter_mut().zip(&variants);
-        children.try_for_each(|(child, (count, own))| {
-            child.read(Rows { count: *count as usize, picks: rows.picks.map(|_| &own[..]) })
+        children.try_for_each(|(child, (count, variant_picks))| {
+            child.read(Rows { count: *count as usize, picks: rows.picks.map(|_| &variant_picks[..]) })
         })
     }
 

@@ -10,7 +10,10 @@ use arrow::{
 use crate::{
     Error, Result,
     names::{self, Names},
-    orc::format::{Tail, proto::TypeKind},
+    orc::{
+        format::{Tail, proto::TypeKind},
+        time::TimeBasis,
+    },
     schema::{EXACT_TIMESTAMP, can_widen, children, type_text},
 };
 
@@ -32,6 +35,9 @@ pub(crate) struct ShapeOptions {
     pub lossless_timestamps: bool,
     /// The zone of `timestamp` columns that are read as exact seconds, which have none of their own.
     pub time_zone: Option<Arc<str>>,
+    /// How the rows will be stored, if they are read to be written again. A value that this would
+    /// alter is an error.
+    pub rewrite: Option<Arc<TimeBasis>>,
 }
 
 #[derive(Debug)]

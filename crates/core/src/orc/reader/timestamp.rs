@@ -4,42 +4,16 @@ use arrow::{
     array::{ArrayRef, Int64Array, make_array},
     buffer::NullBuffer,
     datatypes::DataType,
-    temporal_conversions::timestamp_s_to_datetime,
 };
 
-use super::{Marked, Values, decimal::decimal_array, nulls::spread};
+use super::{Marked, Values, clock::Clock, decimal::decimal_array, nulls::spread};
 use crate::{
     Error, Result,
     orc::{
         encoding::{IntegerDecoder, Rows},
-        time::{NANOS_PER_SECOND, SECONDS_PER_DAY, Zone, hybrid_shift_days, nanos_per},
+        time::{NANOS_PER_SECOND, nanos_per, time_text},
     },
 };
-
-/// 2015-01-01 00:00:00.
-const ORC_EPOCH_SECONDS: i64 = 1_420_070_400;
-
-/// How stored seconds become the seconds of the Arrow value.
-pub(super) struct Clock {
-    pub writer: Zone,
-    /// The zone in which the writer's wall clock is taken to have been; `None` keeps the wall clock.
-    pub reader: Option<Zone>,
-    pub hybrid_calendar: bool,
-}
-
-impl Clock {
-    #[inline]
-    fn convert(&self, instant: i64) -> i64 {
-        let wall = instant.saturating_add(self.writer.offset_at(instant));
-        let shift =
-            if self.hybrid_calendar { hybrid_shift_days(wall.div_euclid(SECONDS_PER_DAY)) } else { 0 };
-        let shifted = |seconds: i64| seconds.saturating_add(shift * SECONDS_PER_DAY);
-        match &self.reader {
-            None => shifted(wall),
-            Some(reader) => reader.instant_of(shifted(wall), shifted(instant)),
-        }
-    }
-}
 
 pub(super) struct Timestamps {
     pub stored_seconds: Marked<IntegerDecoder<i64>>,
@@ -65,14 +39,14 @@ impl Values for Timestamps {
     }
 
     fn finish(&mut self, _: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
-        let epoch = self.clock.writer.instant_of(ORC_EPOCH_SECONDS, ORC_EPOCH_SECONDS);
-        for (seconds, nanos) in self.seconds.iter_mut().zip(&mut self.nanos) {
+        for nanos in &mut self.nanos {
             // The low bits count trailing zeros. The C++ writer may store a negative fraction.
             const ZEROS: [i64; 8] = [1, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
             *nanos = (*nanos >> 3).wrapping_mul(ZEROS[usize::from(nanos.to_le_bytes()[0] & 7)]);
-            let instant = seconds.saturating_add(epoch);
-            // Writers divide milliseconds towards zero, which is one second late before 1970.
-            *seconds = self.clock.convert(instant.saturating_sub((instant < 0 && *nanos > 999_999).into()));
+        }
+        self.clock.check_rewrite(&self.seconds, &self.nanos)?;
+        for (seconds, nanos) in self.seconds.iter_mut().zip(&self.nanos) {
+            *seconds = self.clock.seconds(*seconds, *nanos);
         }
         let DataType::Timestamp(unit, _) = self.data_type else {
             let exact = |(seconds, nanos): (i64, i64)| {
@@ -114,8 +88,7 @@ impl Timestamps {
 
 #[cold]
 fn unfit(seconds: i64, why: &str) -> Error {
-    let time =
-        timestamp_s_to_datetime(seconds).map_or(format!("at second {seconds}"), |time| time.to_string());
+    let time = time_text(seconds);
     Error::limit(format!(
         "timestamp {time} {why}; choose the timestamp unit `us` to round or `exact` to keep all"
     ))

@@ -1,15 +1,23 @@
 //! The calendars and time zones that ORC's dates and timestamps are written in.
 
+mod basis;
+mod calendar;
 mod zone;
 
-use arrow::datatypes::TimeUnit;
+use arrow::{datatypes::TimeUnit, temporal_conversions::timestamp_s_to_datetime};
+pub(crate) use basis::TimeBasis;
+pub(crate) use calendar::{Calendar, GREGORIAN_START_DAY};
 pub(crate) use zone::Zone;
 
 pub(crate) const SECONDS_PER_DAY: i64 = 86_400;
 pub(crate) const NANOS_PER_SECOND: i64 = 1_000_000_000;
 
-/// 1582-10-15, from which the hybrid and the proleptic Gregorian calendar agree.
-pub(crate) const GREGORIAN_START_DAY: i64 = -141_427;
+/// 2015-01-01 00:00:00 on the writer's clock, from which stored seconds count.
+pub(crate) const ORC_EPOCH_SECONDS: i64 = 1_420_070_400;
+
+/// Java divides milliseconds towards zero. So a time before 1970 with this many nanoseconds or more
+/// is stored one second late, and readers take the second off.
+pub(crate) const LATE_FROM_NANOS: i64 = 1_000_000;
 
 pub(crate) const fn nanos_per(unit: TimeUnit) -> i64 {
     match unit {
@@ -20,26 +28,7 @@ pub(crate) const fn nanos_per(unit: TimeUnit) -> i64 {
     }
 }
 
-/// What to add to a day of the hybrid calendar to get the proleptic Gregorian day with the same
-/// year, month and day. A leap day that only the Julian calendar has becomes the 1st of March.
-pub(crate) fn hybrid_shift_days(day: i64) -> i64 {
-    if day >= GREGORIAN_START_DAY {
-        return 0;
-    }
-    // Years that start in March have their leap day last. Day -719,470 is Julian 0000-03-01.
-    let century = (4 * (day + 719_470) + 3).div_euclid(1461).div_euclid(100);
-    2 - century + century.div_euclid(4)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn julian_days_keep_their_names() {
-        assert_eq!(hybrid_shift_days(GREGORIAN_START_DAY), 0);
-        assert_eq!(hybrid_shift_days(GREGORIAN_START_DAY - 1), -10);
-        // Julian 0001-01-01 is day -719,164, and Gregorian 0001-01-01 is day -719,162.
-        assert_eq!(hybrid_shift_days(-719_164), 2);
-    }
+/// Seconds since 1970, for a message.
+pub(crate) fn time_text(seconds: i64) -> String {
+    timestamp_s_to_datetime(seconds).map_or(format!("at second {seconds}"), |time| time.to_string())
 }

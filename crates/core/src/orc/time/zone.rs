@@ -72,6 +72,21 @@ impl Zone {
         }
     }
 
+    /// What clocks here show at `instant`.
+    #[inline]
+    pub fn wall_at(&self, instant: i64) -> i64 {
+        instant.saturating_add(self.offset_at(instant))
+    }
+
+    pub fn changes(&self) -> bool {
+        matches!(self, Self::Changing { .. })
+    }
+
+    /// Whether Java and the time zone database may give different offsets at `instant`.
+    pub fn is_disputed_at(&self, instant: i64) -> bool {
+        self.changes() && instant < JAVA_HISTORY_START
+    }
+
     /// The instant at which clocks here show `wall`. Of two, it is the one whose offset holds at `near`.
     pub fn instant_of(&self, wall: i64, near: i64) -> i64 {
         wall.saturating_sub(self.offset_at(wall.saturating_sub(self.offset_at(near))))
@@ -126,9 +141,9 @@ mod tests {
         let names = ["PST", "GMT+8", "UTC-0330", "Z", "asia/tokyo"];
         let for_arrow = names.map(Zone::arrow_name);
         assert_eq!(for_arrow, ["America/Los_Angeles", "+08:00", "-03:30", "UTC", "Asia/Tokyo"]);
-        for (name, own) in names.iter().zip(for_arrow) {
-            assert_eq!(Zone::named(name, true).unwrap(), Zone::named(&own, true).unwrap());
-            assert!(own.parse::<arrow::array::timezone::Tz>().is_ok());
+        for (name, spelling) in names.iter().zip(for_arrow) {
+            assert_eq!(Zone::named(name, true).unwrap(), Zone::named(&spelling, true).unwrap());
+            assert!(spelling.parse::<arrow::array::timezone::Tz>().is_ok());
         }
     }
 

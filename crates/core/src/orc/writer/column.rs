@@ -20,21 +20,24 @@ use super::{
 };
 use crate::{
     ColumnPath, Error, Result, find_column,
-    orc::format::proto::{self, StreamKind, TypeKind},
+    orc::{
+        format::proto::{self, StreamKind, TypeKind},
+        time::TimeBasis,
+    },
 };
 
 /// Deeper types would overflow the stack, here or in a reader.
 const MAX_DEPTH: usize = 64;
 
 /// One column of a finished stripe.
-pub(super) struct StripeColumn {
+pub(super) struct EncodedColumn {
     pub encoding: proto::ColumnEncoding,
     pub statistics: Bytes,
     pub index: Vec<(StreamKind, Vec<u8>)>,
     pub data: Vec<(StreamKind, Vec<u8>)>,
 }
 
-struct Column {
+struct ColumnWriter {
     path: String,
     mapping: Mapping,
     children: Vec<u32>,
@@ -52,20 +55,27 @@ struct Column {
 }
 
 /// The columns of a file, in the order of their ids.
-pub(super) struct Columns {
-    columns: Vec<Column>,
+pub(super) struct ColumnWriters {
+    columns: Vec<ColumnWriter>,
     bloom_false_positive_rate: f64,
+    time_basis: TimeBasis,
+    /// Instants in this Arrow zone are stored as `timestamp`.
+    clock_zone: Option<String>,
 }
 
-impl Columns {
+impl ColumnWriters {
     pub(super) fn new(fields: &Fields, options: &WriterOptions) -> Result<Self> {
-        let mut own =
-            Self { columns: Vec::new(), bloom_false_positive_rate: options.bloom_false_positive_rate };
-        own.add(&Field::new("", DataType::Struct(fields.clone()), false), String::new(), 0)?;
+        let mut writers = Self {
+            columns: Vec::new(),
+            bloom_false_positive_rate: options.bloom_false_positive_rate,
+            time_basis: options.time_basis.clone(),
+            clock_zone: options.time_basis.arrow_zone(),
+        };
+        writers.add(&Field::new("", DataType::Struct(fields.clone()), false), String::new(), 0)?;
         for path in &options.bloom_columns {
-            own.add_bloom_filter(path).map_err(|error| error.at("bloom filter"))?;
+            writers.add_bloom_filter(path).map_err(|error| error.at("bloom filter"))?;
         }
-        Ok(own)
+        Ok(writers)
     }
 
     fn add(&mut self, field: &Field, path: String, depth: usize) -> Result<u32> {
@@ -73,10 +83,15 @@ impl Columns {
         crate::orc::format::check_type_count(at + 1)?;
         let id = u32::try_from(at).ok().filter(|_| depth <= MAX_DEPTH);
         let id = id.ok_or_else(|| Error::limit(format!("a column is nested over {MAX_DEPTH} deep")))?;
-        let mapping = Mapping::of(field).map_err(|error| error.at(format_args!("column `{path}`")))?;
-        let (encoder, family) = encoder::for_type(&mapping);
+        let mut mapping = Mapping::of(field).map_err(|error| error.at(format_args!("column `{path}`")))?;
+        if let DataType::Timestamp(_, Some(zone)) = &mapping.layout
+            && self.clock_zone.as_deref() == Some(zone)
+        {
+            mapping.kind = TypeKind::Timestamp;
+        }
+        let (encoder, family) = encoder::for_type(&mapping, &self.time_basis);
         let children = mapping.children.clone();
-        self.columns.push(Column {
+        self.columns.push(ColumnWriter {
             path: path.clone(),
             mapping,
             children: Vec::new(),
@@ -102,7 +117,7 @@ impl Columns {
 
     fn find<'a>(&self, mut names: impl Iterator<Item = &'a str>) -> Result<usize> {
         names.try_fold(0, |id, name| {
-            let column: &Column = &self.columns[id];
+            let column: &ColumnWriter = &self.columns[id];
             match &column.mapping.layout {
                 DataType::Struct(fields) => Ok(column.children[find_column(fields, name)?] as usize),
                 _ => Err(Error::invalid(format!("`{}` is not a struct", column.path))),
@@ -147,12 +162,13 @@ impl Columns {
     }
 
     pub(super) fn buffered_bytes(&self) -> usize {
-        let bytes =
-            |own: &Column| own.encoder.buffered_bytes() + own.present.buffered_bytes() + own.index_bytes;
+        let bytes = |column: &ColumnWriter| {
+            column.encoder.buffered_bytes() + column.present.buffered_bytes() + column.index_bytes
+        };
         self.columns.iter().map(bytes).sum()
     }
 
-    pub(super) fn finish_stripe(&mut self, compressor: &mut Compressor) -> Result<Vec<StripeColumn>> {
+    pub(super) fn finish_stripe(&mut self, compressor: &mut Compressor) -> Result<Vec<EncodedColumn>> {
         self.columns.iter_mut().map(|column| column.finish_stripe(compressor)).collect()
     }
 
@@ -178,7 +194,7 @@ fn nulls_of(array: &dyn Array) -> Option<NullBuffer> {
     Some(nulls.iter().zip(array.as_union().type_ids()).map(|(valid, &id)| valid || id != first).collect())
 }
 
-impl Column {
+impl ColumnWriter {
     fn write(&mut self, array: &ArrayRef) -> Result<Vec<ArrayRef>> {
         let mut values = cast_strictly(array, &self.mapping.layout)?;
         match nulls_of(&values).filter(|nulls| nulls.null_count() > 0) {
@@ -209,7 +225,7 @@ impl Column {
         self.encoder.end_group(compressor)
     }
 
-    fn finish_stripe(&mut self, compressor: &mut Compressor) -> Result<StripeColumn> {
+    fn finish_stripe(&mut self, compressor: &mut Compressor) -> Result<EncodedColumn> {
         let mut encoded = self.encoder.finish(compressor)?;
         if mem::take(&mut self.stripe_has_null) {
             encoded.streams.insert(0, self.present.finish(StreamKind::Present, compressor)?);
@@ -226,7 +242,7 @@ impl Column {
         self.file.merge(&statistics);
         self.file_bytes += bytes;
         self.index_bytes = 0;
-        Ok(StripeColumn {
+        Ok(EncodedColumn {
             encoding: proto::ColumnEncoding {
                 kind: Some(encoded.kind.into()),
                 dictionary_size: encoded.dictionary_size,

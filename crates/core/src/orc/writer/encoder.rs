@@ -14,12 +14,15 @@ use super::{
     statistics::{Family, RowGroup, decimal_text},
     stream::{BitStream, ByteStream, Compressor, FinishedStream, IntegerStream, Stream},
     text::Texts,
-    timestamp::Timestamps,
+    timestamp::{Timestamps, stored_day},
     types::Mapping,
 };
 use crate::{
     Error, Result,
-    orc::format::proto::{EncodingKind, StreamKind, TypeKind},
+    orc::{
+        format::proto::{EncodingKind, StreamKind, TypeKind},
+        time::{Calendar, TimeBasis},
+    },
 };
 
 /// The values of one column in a finished stripe.
@@ -50,8 +53,8 @@ pub(super) trait Encoder: Send {
     fn finish(&mut self, compressor: &mut Compressor) -> Result<Encoded>;
 }
 
-pub(super) fn for_type(mapping: &Mapping) -> (Box<dyn Encoder>, Family) {
-    let integers = || Box::new(Integers(IntegerStream::new(true)));
+pub(super) fn for_type(mapping: &Mapping, time_basis: &TimeBasis) -> (Box<dyn Encoder>, Family) {
+    let integers = || Box::new(Integers { stream: IntegerStream::new(true), calendar: time_basis.calendar });
     if let DataType::Decimal128(precision, scale) = mapping.layout {
         let scale = scale.unsigned_abs().into();
         let decimals =
@@ -68,7 +71,9 @@ pub(super) fn for_type(mapping: &Mapping) -> (Box<dyn Encoder>, Family) {
             (Box::new(Texts::new(mapping)), Family::Text)
         }
         TypeKind::Binary => (Box::new(Texts::new(mapping)), Family::Binary),
-        TypeKind::Timestamp | TypeKind::TimestampInstant => (Box::new(Timestamps::new()), Family::Timestamp),
+        TypeKind::Timestamp | TypeKind::TimestampInstant => {
+            (Box::new(Timestamps::new(mapping.kind, time_basis)), Family::Timestamp)
+        }
         TypeKind::List | TypeKind::Map => {
             (Box::new(Collections(IntegerStream::new(false))), Family::Collection)
         }
@@ -141,17 +146,26 @@ impl Encoder for Bytes {
     }
 }
 
-struct Integers(IntegerStream);
+/// Integers, or dates.
+struct Integers {
+    stream: IntegerStream,
+    calendar: Calendar,
+}
 
 impl Encoder for Integers {
     fn write(&mut self, values: &dyn Array, group: &mut RowGroup) -> Result<Vec<ArrayRef>> {
         fn widen<T: Copy + Into<i64>>(values: &[T], out: &mut Vec<i64>) {
             out.extend(values.iter().map(|&value| value.into()));
         }
-        let (start, out) = (self.0.values.len(), &mut self.0.values);
+        let (start, out) = (self.stream.values.len(), &mut self.stream.values);
         match values.data_type() {
             DataType::Int16 => widen(values.as_primitive::<Int16Type>().values(), out),
             DataType::Int32 => widen(values.as_primitive::<Int32Type>().values(), out),
+            DataType::Date32 if self.calendar == Calendar::Hybrid => {
+                for &day in values.as_primitive::<Date32Type>().values() {
+                    out.push(stored_day(self.calendar, day.into())?);
+                }
+            }
             DataType::Date32 => widen(values.as_primitive::<Date32Type>().values(), out),
             _ => widen(values.as_primitive::<Int64Type>().values(), out),
         }
@@ -161,15 +175,15 @@ impl Encoder for Integers {
     }
 
     fn end_group(&mut self, compressor: &mut Compressor) -> Result<()> {
-        self.0.end_group(compressor)
+        self.stream.end_group(compressor)
     }
 
     fn buffered_bytes(&self) -> usize {
-        self.0.buffered_bytes()
+        self.stream.buffered_bytes()
     }
 
     fn finish(&mut self, compressor: &mut Compressor) -> Result<Encoded> {
-        Ok(Encoded::new(EncodingKind::DirectV2, [self.0.finish(StreamKind::Data, compressor)?]))
+        Ok(Encoded::new(EncodingKind::DirectV2, [self.stream.finish(StreamKind::Data, compressor)?]))
     }
 }
 

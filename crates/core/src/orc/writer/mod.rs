@@ -21,14 +21,16 @@ pub use options::{Compression, WriterOptions};
 use prost::Message;
 pub(crate) use types::{cast_strictly, layout_of};
 
-use self::{column::Columns, stream::Compressor};
-use crate::{Error, Result, orc::format::proto};
+use self::{column::ColumnWriters, stream::Compressor};
+use crate::{
+    Error, Result,
+    orc::{
+        format::{ORCSIEVE_SOFTWARE, ORCSIEVE_WRITER_ID, proto},
+        time::Calendar,
+    },
+};
 
 const MAGIC: &[u8] = b"ORC";
-
-/// No id is registered for this writer. Apache ORC's readers take an unknown one to have none of the
-/// faults that they work around for others.
-const WRITER_ID: u32 = u32::MAX;
 
 /// The first version that the specification allows writers other than Java's.
 const WRITER_VERSION: u32 = 6;
@@ -45,7 +47,10 @@ const STEP_BYTES: usize = 32 << 20;
 /// Every Arrow type is taken except times of day, durations, intervals and decimals of over 38
 /// digits. Unsigned integers become the next wider type. A timestamp with a zone becomes a
 /// `timestamp with local time zone`. A string field with the metadata `orc.type` = `char(n)` or
-/// `varchar(n)` gets that type, and a longer value is an error.
+/// `varchar(n)` gets that type, and a longer value is an error. Metadata called `orc.attribute.KEY`
+/// becomes the column's attribute `KEY`.
+///
+/// A timestamp from 1969-12-31T23:59:59.001 until 1970 is an error: ORC's readers agree on no form for it.
 ///
 /// ```
 /// use std::sync::Arc;
@@ -65,7 +70,7 @@ pub struct OrcWriter<W> {
     sink: W,
     schema: SchemaRef,
     options: WriterOptions,
-    columns: Columns,
+    columns: ColumnWriters,
     compressor: Compressor,
     written_bytes: u64,
     group_rows: usize,
@@ -96,7 +101,7 @@ impl<W: Write> OrcWriter<W> {
     /// if a type has no equal in ORC or an option is out of range.
     pub fn new(mut sink: W, schema: SchemaRef, options: &WriterOptions) -> Result<Self> {
         options.check()?;
-        let columns = Columns::new(schema.fields(), options)?;
+        let columns = ColumnWriters::new(schema.fields(), options)?;
         let compressor = Compressor::new(options)?;
         sink.write_all(MAGIC)?;
         Ok(Self {
@@ -118,15 +123,21 @@ impl<W: Write> OrcWriter<W> {
     /// not matter.
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         self.check_usable()?;
-        let (own, other) = (self.schema.fields(), batch.schema_ref().fields());
-        if own.len() != other.len() {
-            return Err(Error::invalid(format!("the batch has {} columns, not {}", other.len(), own.len())));
+        let (expected, given) = (self.schema.fields(), batch.schema_ref().fields());
+        if expected.len() != given.len() {
+            return Err(Error::invalid(format!(
+                "the batch has {} columns, not {}",
+                given.len(),
+                expected.len()
+            )));
         }
-        if let Some((own, other)) =
-            own.iter().zip(other).find(|(own, other)| own.data_type() != other.data_type())
-        {
-            let (name, own, other) = (own.name(), own.data_type(), other.data_type());
-            return Err(Error::invalid(format!("column `{name}` is {other} in the batch, not {own}")));
+        for (expected, given) in expected.iter().zip(given) {
+            let (name, expected, given) = (expected.name(), expected.data_type(), given.data_type());
+            if expected != given {
+                return Err(Error::invalid(format!(
+                    "column `{name}` is {given} in the batch, not {expected}"
+                )));
+            }
         }
         self.failed = true;
         let rows: ArrayRef = Arc::new(StructArray::from(batch.clone()));
@@ -159,6 +170,14 @@ impl<W: Write> OrcWriter<W> {
     pub fn finish(mut self) -> Result<W> {
         self.check_usable()?;
         self.end_stripe()?;
+        // Told of a calendar other than the one that it works in, Java converts every value.
+        let calendar = match self.options.time_basis.calendar {
+            Calendar::Proleptic if self.columns.depend_on_calendar() => {
+                Some(proto::CalendarKind::ProlepticGregorian)
+            }
+            Calendar::Hybrid => Some(proto::CalendarKind::JulianGregorian),
+            Calendar::Proleptic | Calendar::Unrecorded => None,
+        };
         let metadata = self.compressor.pack(&proto::Metadata { stripe_stats: self.stripe_statistics })?;
         let footer = self.compressor.pack(&proto::Footer {
             header_length: Some(MAGIC.len() as u64),
@@ -169,14 +188,9 @@ impl<W: Write> OrcWriter<W> {
             metadata: user_metadata(&self.schema),
             statistics: self.columns.file_statistics(),
             row_index_stride: self.options.row_group_rows.try_into().ok(),
-            writer: Some(WRITER_ID),
-            // Told of a calendar other than its own, Java converts every time, and fails on those in
-            // the last second before the epoch.
-            calendar: self
-                .columns
-                .depend_on_calendar()
-                .then(|| proto::CalendarKind::ProlepticGregorian.into()),
-            software_version: Some(concat!("orcsieve ", env!("CARGO_PKG_VERSION")).into()),
+            writer: Some(ORCSIEVE_WRITER_ID),
+            calendar: calendar.map(i32::from),
+            software_version: Some(format!("{ORCSIEVE_SOFTWARE}{}", env!("CARGO_PKG_VERSION"))),
             ..Default::default()
         })?;
         let postscript = proto::PostScript {
@@ -229,7 +243,8 @@ impl<W: Write> OrcWriter<W> {
         }
         let (columns, col_stats) =
             columns.into_iter().map(|column| (column.encoding, column.statistics)).unzip();
-        let footer = proto::StripeFooter { streams, columns, writer_timezone: Some("UTC".into()) };
+        let writer_timezone = self.options.time_basis.zone_name.clone();
+        let footer = proto::StripeFooter { streams, columns, writer_timezone };
         let footer = self.compressor.pack(&footer)?;
         self.sink.write_all(&footer)?;
         self.stripe_statistics.push(proto::StripeStatistics { col_stats });

@@ -2,7 +2,7 @@
 
 use std::{fmt, ops::RangeInclusive, str::FromStr};
 
-use crate::{ColumnPath, Error, Result};
+use crate::{ColumnPath, Error, Result, orc::time::TimeBasis};
 
 /// How the streams of a file are compressed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,7 +50,7 @@ impl FromStr for Compression {
 
     fn from_str(text: &str) -> Result<Self> {
         let name = if text.eq_ignore_ascii_case("uncompressed") { "none" } else { text };
-        let found = Self::NAMES.iter().find(|(own, _)| own.eq_ignore_ascii_case(name));
+        let found = Self::NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
         found.map(|(_, codec)| *codec).ok_or_else(|| {
             let names = Self::NAMES.map(|(name, _)| name).join(", ");
             Error::invalid(format!("cannot write the compression `{text}`; choose one of {names}"))
@@ -75,6 +75,7 @@ pub struct WriterOptions {
     pub(crate) stripe_rows: usize,
     pub(crate) bloom_columns: Vec<ColumnPath>,
     pub(crate) bloom_false_positive_rate: f64,
+    pub(crate) time_basis: TimeBasis,
     pub(crate) chosen: Chosen,
 }
 
@@ -98,6 +99,7 @@ impl Default for WriterOptions {
             bloom_columns: Vec::new(),
             bloom_false_positive_rate: 0.01,
             chosen: Chosen::default(),
+            time_basis: TimeBasis::default(),
         }
     }
 }

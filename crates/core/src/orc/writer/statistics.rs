@@ -15,8 +15,8 @@ use crate::orc::{
 /// The longest minimum or maximum that is stored whole.
 const MAX_TEXT_BYTES: usize = 1024;
 
-pub(super) const NANOS_PER_SECOND: i128 = 1_000_000_000;
-pub(super) const NANOS_PER_MILLI: i128 = 1_000_000;
+const NANOS_PER_SECOND: i128 = 1_000_000_000;
+const NANOS_PER_MILLI: i128 = 1_000_000;
 
 /// Which of ORC's kinds of statistics a column has.
 #[derive(Clone, Copy, PartialEq)]
@@ -71,7 +71,7 @@ impl Statistics {
     }
 
     pub(super) fn add_sum(&mut self, sum: Option<i128>) {
-        self.sum = self.sum.zip(sum).and_then(|(own, other)| own.checked_add(other));
+        self.sum = self.sum.zip(sum).and_then(|(total, more)| total.checked_add(more));
     }
 
     pub(super) fn add_integers(&mut self, values: impl Iterator<Item = i64>) {
@@ -268,8 +268,8 @@ impl RowGroup {
     /// Readers hash a literal's bits, so each zero stands for both and every NaN for Java's.
     pub(super) fn hash_floats(&mut self, values: impl Iterator<Item = f64>) {
         let spellings = values.flat_map(|value| {
-            let own = if value.is_nan() { 0x7ff8 << 48 } else { value.to_bits() };
-            [Some(own), (value == 0.0).then(|| (-value).to_bits())]
+            let bits = if value.is_nan() { 0x7ff8 << 48 } else { value.to_bits() };
+            [Some(bits), (value == 0.0).then(|| (-value).to_bits())]
         });
         self.hash_integers(spellings.flatten().map(u64::cast_signed));
     }

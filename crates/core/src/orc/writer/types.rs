@@ -10,7 +10,10 @@ use arrow::{
 
 use crate::{
     Error, Result,
-    orc::format::proto::{self, TypeKind},
+    orc::format::{
+        ATTRIBUTE_PREFIX,
+        proto::{self, TypeKind},
+    },
     schema::ORC_TYPE_KEY,
 };
 
@@ -35,6 +38,8 @@ pub(super) struct Mapping {
     pub children: Vec<FieldRef>,
     /// The length in characters of a `char` or `varchar`.
     pub length: Option<u32>,
+    /// In the order of their keys.
+    attributes: Vec<proto::StringPair>,
 }
 
 impl Mapping {
@@ -47,13 +52,25 @@ impl Mapping {
             let invalid = |_| Error::invalid(format!("`{length}` is not a length for {name}"));
             mapping.length = Some(length.parse().map_err(invalid)?);
         }
+        for (key, value) in field.metadata() {
+            if let Some(key) = key.strip_prefix(ATTRIBUTE_PREFIX) {
+                mapping
+                    .attributes
+                    .push(proto::StringPair { key: Some(key.into()), value: Some(value.clone()) });
+            }
+        }
+        mapping.attributes.sort_by(|a, b| a.key.cmp(&b.key));
         Ok(mapping)
     }
 
     fn of_type(data_type: &DataType) -> Result<Self> {
         use DataType::*;
-        let leaf = |kind, layout| Ok(Self { kind, layout, children: Vec::new(), length: None });
-        let nested = |kind, layout, children| Ok(Self { kind, layout, children, length: None });
+        let leaf = |kind, layout| {
+            Ok(Self { kind, layout, children: Vec::new(), length: None, attributes: Vec::new() })
+        };
+        let nested = |kind, layout, children| {
+            Ok(Self { kind, layout, children, length: None, attributes: Vec::new() })
+        };
         match data_type {
             Boolean => leaf(TypeKind::Boolean, Boolean),
             Int8 => leaf(TypeKind::Byte, Int8),
@@ -112,7 +129,7 @@ impl Mapping {
             maximum_length: self.length,
             precision,
             scale,
-            attributes: Vec::new(),
+            attributes: self.attributes.clone(),
         }
     }
 }
