@@ -26,7 +26,11 @@ pub(crate) fn repeat<S: Send>(
     let failed = AtomicBool::new(false);
     let take_steps = || {
         let mut state = start();
-        while !failed.load(Ordering::Relaxed) && step(&mut state)? {}
+        while !failed.load(Ordering::Relaxed) {
+            if !step(&mut state)? {
+                break;
+            }
+        }
         Ok(state)
     };
     let work = || {
