@@ -6,9 +6,9 @@ use bytes::Bytes;
 use orcsieve::{
     OrcFile, OrcWriter, Result, Rewrite, ScanOptions, TimestampUnit, WriterOptions,
     arrow::{
-        array::{ArrayRef, RecordBatch, StringArray},
+        array::{ArrayRef, AsArray, RecordBatch, StringArray},
         compute::{cast, concat},
-        datatypes::{DataType, TimeUnit},
+        datatypes::{DataType, TimeUnit, TimestampMicrosecondType},
     },
 };
 
@@ -101,6 +101,16 @@ fn files_of_different_zones_keep_their_wall_clocks_and_the_repeated_hour() {
     for options in [only_t(), only_t().with_time_zone("America/Los_Angeles")] {
         assert_eq!(&times(&rewritten, &options), &times(&files, &options));
     }
+}
+
+#[test]
+fn the_filter_of_a_rewrite_sees_wall_clocks_and_both_of_its_rows_stay_apart() {
+    let spark = Sample::fixture("spark-times");
+    let options = only_t().with_filter(spark.predicate("t = '2024-11-03 01:30:00'").unwrap());
+    let rewritten = [open(rewrite_with(&[spark.file], options).unwrap())];
+    let instants = times(&rewritten, &only_t().with_time_zone("America/Los_Angeles"));
+    let micros = instants.as_primitive::<TimestampMicrosecondType>().values();
+    assert_eq!(micros, &[1_730_622_600_000_000, 1_730_626_200_000_000]);
 }
 
 #[test]

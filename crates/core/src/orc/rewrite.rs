@@ -7,7 +7,7 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::{FieldRef, Fields, Schema, SchemaRef};
 use prost::Message;
 
 use super::{
@@ -15,6 +15,7 @@ use super::{
         Tail,
         proto::{ColumnStatistics, TypeKind},
     },
+    reader::Slot,
     time::{Calendar, GREGORIAN_START_DAY, SECONDS_PER_DAY, TimeBasis},
     trust,
 };
@@ -24,7 +25,8 @@ use crate::{Error, OrcFile, Result, ScanOptions, TimestampUnit, WriterOptions, s
 #[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct Rewrite {
-    basis: Arc<TimeBasis>,
+    pub(crate) basis: Arc<TimeBasis>,
+    wall_clock_columns: Vec<String>,
 }
 
 /// What a [`Rewrite`] needs to know of one file. It is small, so the file need not stay open.
@@ -79,26 +81,49 @@ impl Rewrite {
     /// Fails if some of `files` name their zone and others do not.
     pub fn of(files: &[StoredTimes]) -> Result<Self> {
         let calendar = files.iter().find_map(|file| file.calendar).unwrap_or(Calendar::Proleptic);
-        Ok(Self { basis: Arc::new(TimeBasis::new(common_zone(files)?, calendar)?) })
+        Ok(Self {
+            basis: Arc::new(TimeBasis::new(common_zone(files)?, calendar)?),
+            wall_clock_columns: Vec::new(),
+        })
     }
 
-    /// The zone that `timestamp` columns have between the scan and the writer, if their clocks change.
-    pub fn time_zone(&self) -> Option<String> {
-        self.basis.arrow_zone()
+    /// Leaves these top-level columns as wall clock times, as those that name folders must be.
+    #[must_use]
+    pub fn with_wall_clock_columns(self, wall_clock_columns: Vec<String>) -> Self {
+        Self { wall_clock_columns, ..self }
     }
 
-    /// The files' `schema` as it is between the scan and the writer.
+    /// The files' `schema` as it is between the scan and the writer. If the clocks of the zone change,
+    /// `timestamp` columns are instants in it.
     pub fn schema(&self, schema: &Schema) -> SchemaRef {
-        let zone = self.time_zone().map(Arc::from);
-        let fields =
-            schema.fields().iter().map(|field| with_timestamps(field, TimestampUnit::Auto, zone.as_ref()));
-        Arc::new(Schema::new(fields.collect::<Vec<_>>()))
+        let fields: Fields = schema.fields().iter().map(|field| self.carried(field.name(), field)).collect();
+        Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()))
     }
 
-    /// `options` for reading the files. Such a scan fails at a value that a rewrite would alter.
+    /// `field`, which is or lies in the top-level `column`, as it is between the scan and the writer.
+    fn carried(&self, column: &str, field: &FieldRef) -> FieldRef {
+        let is_wall_clock = self.wall_clock_columns.iter().any(|name| name == column);
+        let zone = self.basis.arrow_zone().filter(|_| !is_wall_clock).map(Arc::from);
+        with_timestamps(field, TimestampUnit::Auto, zone.as_ref())
+    }
+
+    /// Where an output column is not the one in `slots[slot]`, adds a slot for it. Returns the output's.
+    pub(crate) fn output_slot(&self, slots: &mut Vec<Slot>, slot: usize) -> usize {
+        let Slot { position, path, field } = &slots[slot];
+        let carried = |field| self.carried(path[0].name(), field);
+        let output =
+            Slot { position: *position, path: path.iter().map(carried).collect(), field: carried(field) };
+        if output.field == *field {
+            return slot;
+        }
+        slots.push(output);
+        slots.len() - 1
+    }
+
+    /// `options` for reading the files. Such a scan returns columns as [`schema`](Self::schema) has
+    /// them, while its filter still sees wall clock times. It fails at a value that a rewrite would alter.
     pub fn scan_options(&self, mut options: ScanOptions) -> ScanOptions {
-        options.time_zone = self.time_zone().map(Arc::from);
-        options.rewrite = Some(Arc::clone(&self.basis));
+        options.rewrite = Some(self.clone());
         options
     }
 

@@ -22,7 +22,7 @@ pub struct ScanOptions {
     pub(crate) case_sensitive: bool,
     pub(crate) timestamp_unit: TimestampUnit,
     pub(crate) time_zone: Option<Arc<str>>,
-    pub(crate) rewrite: Option<Arc<crate::orc::time::TimeBasis>>,
+    pub(crate) rewrite: Option<crate::Rewrite>,
     pub(crate) batch_rows: usize,
     pub(crate) limit: Option<u64>,
     pub(crate) threads: usize,

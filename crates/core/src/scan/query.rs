@@ -77,6 +77,11 @@ impl Query {
                 projection((0..schema.fields().len()).map(|at| binder.slot_at(vec![at])).collect(), &binder)
             }
         };
+        if let Some(rewrite) = &options.rewrite {
+            let slots =
+                output.slots.iter().map(|&slot| rewrite.output_slot(&mut binder.slots, slot)).collect();
+            output = projection(slots, &binder);
+        }
         output.schema = with_row_places(&output.schema, options)?;
         let mask = options.mask_columns.as_ref().map(|columns| project(&mut binder, columns)).transpose()?;
         let conjuncts =
@@ -92,7 +97,7 @@ impl Query {
                 lossless_timestamps: options.timestamp_unit == TimestampUnit::Auto
                     && (options.schema.is_none() || options.rewrite.is_some()),
                 time_zone: options.time_zone.clone(),
-                rewrite: options.rewrite.clone(),
+                rewrite: options.rewrite.as_ref().map(|rewrite| rewrite.basis.clone()),
             },
             slots: binder.slots,
             schema,

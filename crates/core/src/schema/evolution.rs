@@ -39,9 +39,7 @@ pub(crate) fn common_type(a: &DataType, b: &DataType) -> Option<DataType> {
     let merge = |a: &FieldRef, b: &FieldRef| {
         let mut field = a.as_ref().clone().with_data_type(common_type(a.data_type(), b.data_type())?);
         // Strings of different bounds have none together.
-        if a.metadata() != b.metadata() {
-            field.metadata_mut().clear();
-        }
+        field.metadata_mut().retain(|key, value| b.metadata().get(key) == Some(value));
         Some(Arc::new(field))
     };
     match (a, b) {

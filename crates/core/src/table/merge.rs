@@ -86,8 +86,6 @@ fn widen((column, origin): &mut (Field, String), field: &Field, path: &str) -> R
         column.set_data_type(common);
         path.clone_into(origin);
     }
-    if column.metadata() != field.metadata() {
-        column.metadata_mut().clear();
-    }
+    column.metadata_mut().retain(|key, value| field.metadata().get(key) == Some(value));
     Ok(())
 }
