@@ -154,11 +154,17 @@ struct ArrowArrayStream {
 // `out` is a batch of the mask columns. Answer it with orcsieve_scan_submit_mask.
 #define ORCSIEVE_STEP_PROBE 2
 
+// What a find callback has found so far. It is borrowed for that call.
+typedef struct orcsieve_entries orcsieve_entries;
+
 // Why a call failed. Shareable.
 typedef struct orcsieve_error orcsieve_error;
 
 // An ORC file whose tail has been read. Keep it to scan it many times. Shareable.
 typedef struct orcsieve_file orcsieve_file;
+
+// Where tables and tasks find their files. Shareable. A function that takes one takes NULL for the local disk.
+typedef struct orcsieve_file_system orcsieve_file_system;
 
 // Ranges of keys, one for each task, in key order. Shareable.
 typedef struct orcsieve_plan orcsieve_plan;
@@ -182,6 +188,17 @@ typedef struct orcsieve_scan_options orcsieve_scan_options;
 
 // The keys and weights that samplers saw. Exclusive while it is merged into, and otherwise shareable.
 typedef struct orcsieve_summary orcsieve_summary;
+
+// The ORC files under some paths that may hold a row for some scan options, with one schema. It holds no file
+// open. Shareable.
+typedef struct orcsieve_table orcsieve_table;
+
+// One file for a scan to read, and which of its rows. Rows are numbered from 0 at the start of the file.
+// Exclusive while it is being changed, and otherwise shareable. A call that fails changes nothing.
+typedef struct orcsieve_task orcsieve_task;
+
+// Writes batches as one ORC file, on the calling thread. Exclusive.
+typedef struct orcsieve_writer orcsieve_writer;
 
 // Bytes that the caller owns until orcsieve_bytes_release. Do not change the fields.
 typedef struct {
@@ -211,6 +228,29 @@ typedef int (*orcsieve_read_callback)(void *context,
 // Frees a callback's context.
 typedef void (*orcsieve_release_callback)(void *context);
 
+// Adds what it finds at `path` to `found`, or returns ENOENT if nothing is there. It is a callback (see above).
+typedef int (*orcsieve_find_callback)(void *context,
+                                      const char *path,
+                                      orcsieve_entries *found,
+                                      const char **message);
+
+// A file or a folder.
+typedef struct {
+  // The whole path, with `/` between its parts.
+  const char *path;
+  // NULL, or text that changes whenever the file does, such as an ETag.
+  const char *version;
+  uint64_t size_bytes;
+  bool is_folder;
+} orcsieve_entry;
+
+// Opens `file`, and puts the context for its reads in `*opened`. If the file no longer has that size and
+// version, this call or a read must fail. It is a callback (see above).
+typedef int (*orcsieve_open_callback)(void *context,
+                                      const orcsieve_entry *file,
+                                      void **opened,
+                                      const char **message);
+
 // A literal. Zero the fields that its kind does not use. The digits of a decimal or a timestamp are
 // `integer` or, if `size` is 16, the little-endian 128-bit integer at `data`.
 typedef struct {
@@ -231,6 +271,10 @@ typedef int (*orcsieve_mask_callback)(void *context,
                                       const struct ArrowArray *probe,
                                       uint8_t *keep,
                                       const char **message);
+
+// Appends all `size` bytes at `data` to the file. It is a callback (see above), and runs on the thread that
+// calls the writer, when it is released too.
+typedef int (*orcsieve_write_callback)(void *context, const uint8_t *data, size_t size, const char **message);
 
 // The call succeeded.
 #define ORCSIEVE_OK 0
@@ -293,6 +337,34 @@ orcsieve_status orcsieve_file_schema(const orcsieve_file *file,
 // Frees the handle. Scans of the file go on.
 void orcsieve_file_release(orcsieve_file *file);
 
+// Makes a file system of the host's callbacks.
+//
+//   stat   adds the file at the path, and nothing for a folder
+//   list   adds the files and folders that are directly in the folder, in any order
+//   open   opens a file that one of those gave, or a task's
+//   read   reads an open file, and gets what `open` gave as its context
+//   close  is called once with that context, when the file has been read; it may be NULL
+//
+// They run on the thread that opens a table or drives a scan and, with the setting threads above 1, on threads
+// of its own. `context` must last until `release` is called, which happens exactly once: before this returns if
+// it fails, and otherwise when the file system and all its tables, scans and streams have been released.
+// `release` may be NULL.
+orcsieve_status orcsieve_file_system_create(orcsieve_find_callback stat,
+                                            orcsieve_find_callback list,
+                                            orcsieve_open_callback open,
+                                            orcsieve_read_callback read,
+                                            orcsieve_release_callback close,
+                                            orcsieve_release_callback release,
+                                            void *context,
+                                            orcsieve_file_system **out,
+                                            orcsieve_error **error);
+
+// Frees the handle. Its tables and scans go on.
+void orcsieve_file_system_release(orcsieve_file_system *file_system);
+
+// Adds a copy of `entry` to what a find callback has found. If this fails, so must the callback.
+orcsieve_status orcsieve_entries_add(orcsieve_entries *found, const orcsieve_entry *entry, orcsieve_error **error);
+
 // Makes options that read every row and column on the calling thread.
 orcsieve_status orcsieve_scan_options_create(orcsieve_scan_options **out, orcsieve_error **error);
 
@@ -304,7 +376,9 @@ orcsieve_status orcsieve_scan_options_create(orcsieve_scan_options **out, orcsie
 //   memory_bytes            a cap on the scan's memory, not counting returned batches
 //   split_start, split_end  read only the stripes that start in this byte range
 //   schema                  read the file as "a int, b string" or "struct<a:int,b:string>"
-//   schema_match            name (the default) or position
+//   schema_match            name (the default), position or field_id
+//   file_column             add a column of this name, with each row's file
+//   position_column         add a column of this name, with each row's number in its file
 //   case_sensitive          false (the default) or true
 //   timestamp_unit          auto (the default), s, ms, us, ns or exact
 //   time_zone               the zone of wall-clock timestamps, which then come as instants
@@ -502,6 +576,10 @@ orcsieve_status orcsieve_scan_submit_mask(orcsieve_scan *scan,
                                           size_t rows,
                                           orcsieve_error **error);
 
+// Where to resume, after a failure too: every row before row `row` of task number `task` has been returned or
+// ruled out, and no later one has been returned. A scan of one file is one task.
+orcsieve_status orcsieve_scan_reached(const orcsieve_scan *scan, size_t *task, uint64_t *row, orcsieve_error **error);
+
 // Makes the scan fail with ORCSIEVE_ERROR_CANCELLED before its next read or batch. It does not wait,
 // and may be repeated.
 orcsieve_status orcsieve_scan_cancel(orcsieve_scan *scan, orcsieve_error **error);
@@ -519,6 +597,15 @@ void orcsieve_scan_release(orcsieve_scan *scan);
 // One line of UTF-8 that names the cause, borrowed until `error` is released. Empty for NULL.
 const char *orcsieve_error_message(const orcsieve_error *error);
 
+// The path of the file in which the error arose, borrowed like the message; NULL if that is not known.
+const char *orcsieve_error_file(const orcsieve_error *error);
+
+// The number of the stripe in which the error arose, from 0; -1 if that is not known.
+int64_t orcsieve_error_stripe(const orcsieve_error *error);
+
+// The name of the column in which the error arose, borrowed like the message; NULL if that is not known.
+const char *orcsieve_error_column(const orcsieve_error *error);
+
 // Frees an error.
 void orcsieve_error_release(orcsieve_error *error);
 
@@ -535,6 +622,135 @@ orcsieve_status orcsieve_scan_stream(orcsieve_scan *scan,
                                      void *context,
                                      struct ArrowArrayStream *out,
                                      orcsieve_error **error);
+
+// Lists the files under the list `paths`, each a file, a folder or a glob. Hive's key=value folders become
+// columns, and those that the filters of `options` rule out are left out. Unless `options` has a schema, the
+// files' tails are read and their columns merged. `options` may be NULL.
+orcsieve_status orcsieve_table_open(const orcsieve_file_system *file_system,
+                                    const char *const *paths,
+                                    const orcsieve_scan_options *options,
+                                    orcsieve_table **out,
+                                    orcsieve_error **error);
+
+// The files' columns and then the partition columns.
+orcsieve_status orcsieve_table_schema(const orcsieve_table *table, struct ArrowSchema *out, orcsieve_error **error);
+
+// Starts a scan of the table's files in their order, with the options that it was opened with.
+orcsieve_status orcsieve_table_scan(const orcsieve_table *table, orcsieve_scan **out, orcsieve_error **error);
+
+// The number of the table's files, each of which is one task.
+orcsieve_status orcsieve_table_tasks(const orcsieve_table *table, size_t *out, orcsieve_error **error);
+
+// The task of file `number`, from 0: all its rows, with its partition values. A task holds no filter.
+orcsieve_status orcsieve_table_task(const orcsieve_table *table,
+                                    size_t number,
+                                    orcsieve_task **out,
+                                    orcsieve_error **error);
+
+// Frees the handle. Its scans and tasks go on.
+void orcsieve_table_release(orcsieve_table *table);
+
+// Makes a task for every row of `file`, with columns matched by name.
+orcsieve_status orcsieve_task_create(const orcsieve_entry *file, orcsieve_task **out, orcsieve_error **error);
+
+// The task's file. Its strings are borrowed until the task is released.
+orcsieve_status orcsieve_task_file(const orcsieve_task *task, orcsieve_entry *out, orcsieve_error **error);
+
+// Reads only the stripes that start at or after byte `start` and before `end`, so that ranges which tile a file
+// give each row once.
+orcsieve_status orcsieve_task_set_split(orcsieve_task *task,
+                                        uint64_t start,
+                                        uint64_t end,
+                                        orcsieve_error **error);
+
+// Gives some columns one value in all rows, such as a partition's. `row` is a batch of one row, and the scan's
+// schema must have its columns, with the same types.
+orcsieve_status orcsieve_task_set_constants(orcsieve_task *task,
+                                            const struct ArrowSchema *schema,
+                                            const struct ArrowArray *row,
+                                            orcsieve_error **error);
+
+// How the scan's columns find the file's: "name", "position" or "field_id".
+orcsieve_status orcsieve_task_set_schema_match(orcsieve_task *task,
+                                               const char *by,
+                                               orcsieve_error **error);
+
+// Reads only these row groups. They are numbered from 0 through the whole file, and a stripe without a row
+// index is one.
+orcsieve_status orcsieve_task_set_row_groups(orcsieve_task *task,
+                                             const uint64_t *row_groups,
+                                             size_t count,
+                                             orcsieve_error **error);
+
+// Leaves out these rows, such as deleted ones. No filter or mask sees them.
+orcsieve_status orcsieve_task_set_rows_left_out(orcsieve_task *task,
+                                                const uint64_t *rows,
+                                                size_t count,
+                                                orcsieve_error **error);
+
+// Leaves out the rows before `row`, to resume where orcsieve_scan_reached says.
+orcsieve_status orcsieve_task_set_first_row(orcsieve_task *task, uint64_t row, orcsieve_error **error);
+
+// The task as bytes, to send to another process of the same release.
+orcsieve_status orcsieve_task_serialize(const orcsieve_task *task, orcsieve_bytes *out, orcsieve_error **error);
+
+// Reads what orcsieve_task_serialize gave, in any language.
+orcsieve_status orcsieve_task_deserialize(const uint8_t *data,
+                                          size_t size,
+                                          orcsieve_task **out,
+                                          orcsieve_error **error);
+
+// Frees a task. Its scans go on.
+void orcsieve_task_release(orcsieve_task *task);
+
+// Starts a scan of `count` tasks in their order, with filters and columns bound to `schema`. A column that a
+// file lacks is null, a narrower one is widened, and any other difference of type fails the scan. `options` may
+// be NULL, and so may `schema` if `options` has one.
+orcsieve_status orcsieve_scan_open_tasks(const orcsieve_file_system *file_system,
+                                         const struct ArrowSchema *schema,
+                                         orcsieve_task *const *tasks,
+                                         size_t count,
+                                         const orcsieve_scan_options *options,
+                                         orcsieve_scan **out,
+                                         orcsieve_error **error);
+
+// Starts a local file with the columns of `schema`. It appears at `path` only when it is finished, and never
+// replaces another. `settings` may be NULL. They are:
+//
+//   compression        zstd (the default), zlib, snappy, lz4, brotli or none
+//   compression_level  the codec's level
+//   bloom_columns      the columns that get bloom filters, as "a,b.c"
+//   bloom_fpp          their false positive rate; 0.01
+//   row_group_rows     10000
+//   stripe_bytes       64 MiB
+//   stripe_rows        also end a stripe at this many rows
+//   chunk_bytes        the most bytes in a compression chunk; 128 KiB
+orcsieve_status orcsieve_writer_create(const char *path,
+                                       const struct ArrowSchema *schema,
+                                       const char *const *settings,
+                                       orcsieve_writer **out,
+                                       orcsieve_error **error);
+
+// Like orcsieve_writer_create, but the file's bytes go to `write`, in order. They are an ORC file only once
+// orcsieve_writer_finish has succeeded. `context` must last until the writer is released.
+orcsieve_status orcsieve_writer_create_callback(orcsieve_write_callback write,
+                                                void *context,
+                                                const struct ArrowSchema *schema,
+                                                const char *const *settings,
+                                                orcsieve_writer **out,
+                                                orcsieve_error **error);
+
+// Appends `batch`, which `schema` describes. Its columns' types must be the file's.
+orcsieve_status orcsieve_writer_write(orcsieve_writer *writer,
+                                      const struct ArrowSchema *schema,
+                                      const struct ArrowArray *batch,
+                                      orcsieve_error **error);
+
+// Writes the rest of the file, once. A local file is synced and gets its name.
+orcsieve_status orcsieve_writer_finish(orcsieve_writer *writer, orcsieve_error **error);
+
+// Frees a writer. A local file that was not finished is removed.
+void orcsieve_writer_release(orcsieve_writer *writer);
 
 #ifdef __cplusplus
 }  // extern "C"

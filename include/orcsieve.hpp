@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <ostream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -20,11 +21,21 @@ namespace orcsieve {
 
 class Error : public std::runtime_error {
  public:
-  Error(orcsieve_status status, const std::string &message) : std::runtime_error(message), status_(status) {}
+  // Where in a table an error arose, as far as that is known.
+  struct Place {
+    std::optional<std::string> file;
+    std::optional<int64_t> stripe;
+    std::optional<std::string> column;
+  };
+
+  Error(orcsieve_status status, const std::string &message, Place place = {})
+      : std::runtime_error(message), status_(status), place_(std::move(place)) {}
   orcsieve_status status() const noexcept { return status_; }
+  const Place &place() const noexcept { return place_; }
 
  private:
   orcsieve_status status_;
+  Place place_;
 };
 
 using Names = std::vector<std::string>;
@@ -32,12 +43,41 @@ using Settings = std::vector<std::pair<std::string, std::string>>;
 
 namespace detail {
 
+inline Error::Place place_of(const orcsieve_error *error) {
+  Error::Place place;
+  if (const char *file = orcsieve_error_file(error)) place.file = file;
+  if (const int64_t stripe = orcsieve_error_stripe(error); stripe >= 0) place.stripe = stripe;
+  if (const char *column = orcsieve_error_column(error)) place.column = column;
+  return place;
+}
+
+// Runs the host's `work` as a callback, with an exception as its failure.
+template <class Work>
+int callback(const char **message, Work work) noexcept {
+  // Keeps the exception, and so its message, alive past the return.
+  static thread_local std::exception_ptr last;
+  try {
+    return work();
+  } catch (const std::exception &exception) {
+    last = std::current_exception();
+    *message = exception.what();
+  } catch (...) {
+    *message = "the callback threw an exception";
+  }
+  return EIO;
+}
+
+template <class Host>
+void destroy(void *context) noexcept {
+  delete static_cast<Host *>(context);
+}
+
 template <class Function, class... Arguments>
 void call(Function function, Arguments... arguments) {
   orcsieve_error *error = nullptr;
   const orcsieve_status status = function(arguments..., &error);
   const std::unique_ptr<orcsieve_error, void (*)(orcsieve_error *)> owner(error, orcsieve_error_release);
-  if (status != ORCSIEVE_OK) throw Error(status, orcsieve_error_message(error));
+  if (status != ORCSIEVE_OK) throw Error(status, orcsieve_error_message(error), place_of(error));
 }
 
 template <class Result, class Function, class... Arguments>
@@ -197,25 +237,136 @@ class File : public detail::Handle<orcsieve_file, orcsieve_file_release> {
   }
 
  private:
+  friend class FileSystem;
+
   static orcsieve_file *open(const char *name, uint64_t size_bytes, Reader reader) {
-    const orcsieve_release_callback drop = [](void *context) { delete static_cast<Reader *>(context); };
-    return detail::get<orcsieve_file *>(orcsieve_file_open_callback, name, size_bytes, read, drop,
+    return detail::get<orcsieve_file *>(orcsieve_file_open_callback, name, size_bytes, read, detail::destroy<Reader>,
                                         new Reader(std::move(reader)));
   }
 
   static int read(void *context, const orcsieve_range *ranges, size_t count, const char **message) noexcept {
-    // Keeps the exception, and so its message, alive past the return.
-    static thread_local std::exception_ptr last;
-    try {
+    return detail::callback(message, [&] {
       (*static_cast<Reader *>(context))(ranges, count);
       return 0;
-    } catch (const std::exception &exception) {
-      last = std::current_exception();
-      *message = exception.what();
-    } catch (...) {
-      *message = "the reader threw an exception";
+    });
+  }
+};
+
+// A file or a folder.
+struct Entry {
+  std::string path;
+  uint64_t size_bytes = 0;
+  std::optional<std::string> version = std::nullopt;
+  bool is_folder = false;
+
+  static Entry of(const orcsieve_entry &raw) {
+    Entry entry{raw.path, raw.size_bytes, std::nullopt, raw.is_folder};
+    if (raw.version) entry.version = raw.version;
+    return entry;
+  }
+  // It points into this entry.
+  orcsieve_entry raw() const {
+    return {detail::text(path), version ? detail::text(*version) : nullptr, size_bytes, is_folder};
+  }
+};
+
+class FileSystem : public detail::Handle<orcsieve_file_system, orcsieve_file_system_release> {
+ public:
+  // An exception from one of these fails the call that needed it with ORCSIEVE_ERROR_IO and its message.
+  struct Host {
+    // The file at the path; nothing for a folder.
+    std::function<std::optional<Entry>(const std::string &path)> stat;
+    // What is directly in the folder; nothing if there is no such folder.
+    std::function<std::optional<std::vector<Entry>>(const std::string &folder)> list;
+    std::function<File::Reader(const Entry &file)> open;
+  };
+
+  // The local disk.
+  FileSystem() noexcept : Handle(nullptr) {}
+  explicit FileSystem(Host host)
+      : Handle(detail::get<orcsieve_file_system *>(orcsieve_file_system_create, stat, list, open, File::read,
+                                                   detail::destroy<File::Reader>, detail::destroy<Host>,
+                                                   new Host(std::move(host)))) {}
+  // A null handle is the local disk, so one that was moved from would read the wrong files.
+  FileSystem(FileSystem &&) = delete;
+
+ private:
+  static void add(orcsieve_entries *found, const Entry &entry) {
+    const orcsieve_entry raw = entry.raw();
+    detail::call(orcsieve_entries_add, found, &raw);
+  }
+
+  static int stat(void *host, const char *path, orcsieve_entries *found, const char **message) noexcept {
+    return detail::callback(message, [&] {
+      if (const auto file = static_cast<Host *>(host)->stat(path)) add(found, *file);
+      return 0;
+    });
+  }
+
+  static int list(void *host, const char *folder, orcsieve_entries *found, const char **message) noexcept {
+    return detail::callback(message, [&] {
+      const auto entries = static_cast<Host *>(host)->list(folder);
+      if (!entries) return ENOENT;
+      for (const Entry &entry : *entries) add(found, entry);
+      return 0;
+    });
+  }
+
+  static int open(void *host, const orcsieve_entry *file, void **opened, const char **message) noexcept {
+    return detail::callback(message, [&] {
+      *opened = new File::Reader(static_cast<Host *>(host)->open(Entry::of(*file)));
+      return 0;
+    });
+  }
+};
+
+class Task : public detail::Handle<orcsieve_task, orcsieve_task_release> {
+ public:
+  explicit Task(const Entry &file) : Handle(create(file.raw())) {}
+  static Task deserialize(std::string_view bytes) {
+    return Task(detail::get<orcsieve_task *>(orcsieve_task_deserialize, detail::data(bytes), bytes.size()));
+  }
+
+  Entry file() const { return Entry::of(detail::get<orcsieve_entry>(orcsieve_task_file, get())); }
+  std::string serialize() const { return detail::get_bytes(orcsieve_task_serialize, get()); }
+
+  void set_split(uint64_t start, uint64_t end) { detail::call(orcsieve_task_set_split, get(), start, end); }
+  void set_constants(const ArrowSchema &schema, const ArrowArray &row) {
+    detail::call(orcsieve_task_set_constants, get(), &schema, &row);
+  }
+  void set_schema_match(const std::string &by) {
+    detail::call(orcsieve_task_set_schema_match, get(), detail::text(by));
+  }
+  void set_row_groups(const std::vector<uint64_t> &row_groups) {
+    detail::call(orcsieve_task_set_row_groups, get(), row_groups.data(), row_groups.size());
+  }
+  void set_rows_left_out(const std::vector<uint64_t> &rows) {
+    detail::call(orcsieve_task_set_rows_left_out, get(), rows.data(), rows.size());
+  }
+  void set_first_row(uint64_t row) { detail::call(orcsieve_task_set_first_row, get(), row); }
+
+ private:
+  friend class Table;
+  explicit Task(orcsieve_task *raw) noexcept : Handle(raw) {}
+  static orcsieve_task *create(orcsieve_entry file) {
+    return detail::get<orcsieve_task *>(orcsieve_task_create, &file);
+  }
+};
+
+class Table : public detail::Handle<orcsieve_table, orcsieve_table_release> {
+ public:
+  explicit Table(const Names &paths, const ScanOptions &options = {}, const FileSystem &files = {})
+      : Handle(detail::get<orcsieve_table *>(orcsieve_table_open, files.get(), detail::list(paths).data(),
+                                             options.get())) {}
+
+  Schema schema() const { return detail::get<Schema>(orcsieve_table_schema, get()); }
+  std::vector<Task> tasks() const {
+    std::vector<Task> tasks;
+    const auto count = detail::get<size_t>(orcsieve_table_tasks, get());
+    for (size_t at = 0; at < count; at++) {
+      tasks.push_back(Task(detail::get<orcsieve_task *>(orcsieve_table_task, get(), at)));
     }
-    return EIO;
+    return tasks;
   }
 };
 
@@ -226,6 +377,10 @@ class Scan : public detail::Handle<orcsieve_scan, orcsieve_scan_release> {
 
   explicit Scan(const File &file, const ScanOptions &options = {})
       : Handle(detail::get<orcsieve_scan *>(orcsieve_scan_open, file.get(), options.get())) {}
+  explicit Scan(const Table &table) : Handle(detail::get<orcsieve_scan *>(orcsieve_table_scan, table.get())) {}
+  Scan(const ArrowSchema &schema, const std::vector<Task> &tasks, const ScanOptions &options = {},
+       const FileSystem &files = {})
+      : Handle(open(schema, tasks, options, files)) {}
 
   Schema schema() const { return detail::get<Schema>(orcsieve_scan_schema, get()); }
   Schema probe_schema() const { return detail::get<Schema>(orcsieve_scan_probe_schema, get()); }
@@ -250,6 +405,49 @@ class Scan : public detail::Handle<orcsieve_scan, orcsieve_scan_release> {
   void cancel() { detail::call(orcsieve_scan_cancel, get()); }
   uint64_t metric(const std::string &name) const {
     return detail::get<uint64_t>(orcsieve_scan_metric, get(), detail::text(name));
+  }
+
+  struct Position {
+    size_t task;
+    uint64_t row;
+  };
+  Position reached() const {
+    Position position{};
+    detail::call(orcsieve_scan_reached, get(), &position.task, &position.row);
+    return position;
+  }
+
+ private:
+  static orcsieve_scan *open(const ArrowSchema &schema, const std::vector<Task> &tasks, const ScanOptions &options,
+                             const FileSystem &files) {
+    std::vector<orcsieve_task *> raw;
+    for (const Task &task : tasks) raw.push_back(task.get());
+    return detail::get<orcsieve_scan *>(orcsieve_scan_open_tasks, files.get(), &schema, raw.data(), raw.size(),
+                                        options.get());
+  }
+};
+
+class Writer : public detail::Handle<orcsieve_writer, orcsieve_writer_release> {
+ public:
+  Writer(const std::string &path, const ArrowSchema &schema, const Settings &settings = {})
+      : Handle(detail::get<orcsieve_writer *>(orcsieve_writer_create, detail::text(path), &schema,
+                                              detail::list(settings).data())) {}
+  // `sink` must outlast the writer.
+  Writer(std::ostream &sink, const ArrowSchema &schema, const Settings &settings = {})
+      : Handle(detail::get<orcsieve_writer *>(orcsieve_writer_create_callback, append, &sink, &schema,
+                                              detail::list(settings).data())) {}
+
+  void write(const ArrowSchema &schema, const ArrowArray &batch) {
+    detail::call(orcsieve_writer_write, get(), &schema, &batch);
+  }
+  void finish() { detail::call(orcsieve_writer_finish, get()); }
+
+ private:
+  static int append(void *context, const uint8_t *data, size_t size, const char **message) noexcept {
+    return detail::callback(message, [&] {
+      auto &sink = *static_cast<std::ostream *>(context);
+      return sink.write(reinterpret_cast<const char *>(data), static_cast<std::streamsize>(size)).flush() ? 0 : EIO;
+    });
   }
 };
 

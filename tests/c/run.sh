@@ -68,6 +68,7 @@ stays_loaded() { readelf -d "$prefix/lib/liborcsieve.so" | grep NODELETE; }
 build_with_pkg_config() {
   cd "$work"
   cc -std=c99 "${sanitizers[@]}" c/job.c "${shared[@]}" -o job-c
+  cc -std=c99 "${sanitizers[@]}" c/copy.c "${shared[@]}" -o copy
   cxx "${sanitizers[@]}" cpp/job.cpp "${shared[@]}" -o job-cpp
   same "$(needed job-c)" liborcsieve.so.0
 }
@@ -114,6 +115,16 @@ plans_agree() {
   ./job-cpp route "$flows" rust.plan >cpp.loads
   cmp c.loads cpp.loads
   awk '{ all += $1; if ($1 > 1.1 * 20000 / 7) heavy = 1 } END { exit heavy || NR != 7 || all != 20000 }' c.loads
+}
+
+copies_from_a_folder() {
+  local filter="protocol = 'tcp' AND port < 1000"
+  cd "$work"
+  "$cli" write "$flows" --output table --partition-by protocol --tasks 3 --sort-by record_id
+  "$cli" scan table --where "$filter" --output wanted.jsonl
+  same "$(./copy table "$filter" copy.orc)" "$(grep -c . wanted.jsonl) rows"
+  "$cli" scan copy.orc --format jsonl | cmp - wanted.jsonl
+  [ -s wanted.jsonl ]
 }
 
 # runs_linked_to JOB LIBRARY: LIBRARY is empty for a static link.
@@ -165,11 +176,13 @@ check 'needle: rare port' needle 2 'port = 9668'
 check 'a predicate through a read callback' finds 2 equal port 9668
 check "the host's own filter" finds 3 prefix ip 97.134.
 check 'C, C++ and Rust make the same plan' plans_agree
+check 'a C program reads a folder and writes a file' copies_from_a_folder
 check 'static, with pkg-config' static_with_pkg_config
 needing has_cmake 'shared, with CMake' with_cmake c shared liborcsieve.so.0
 needing has_cmake 'static, with CMake' with_cmake cpp static ''
 needing has_valgrind 'scans, under Valgrind' c_test scans "${valgrind[@]}"
 needing has_valgrind 'plans, under Valgrind' c_test plans "${valgrind[@]}"
+needing has_valgrind 'tables, under Valgrind' c_test tables "${valgrind[@]}"
 check 'memory stays flat' c_test cycles
 check 'the C++ header' wrapper_test
 needing has_pyarrow 'pyarrow through ctypes' \

@@ -1,6 +1,8 @@
 // What the C++ header adds to the C API: moves, exceptions, literals and lengths.
+#include <cstring>
 #include <iostream>
 #include <orcsieve.hpp>
+#include <sstream>
 
 using namespace orcsieve;
 
@@ -74,6 +76,44 @@ void weights_and_hashes_are_one_for_each_row() {
   CHECK(throws(ORCSIEVE_ERROR_INVALID_ARGUMENT, "2 rows", [&] { Router(plan).route(schema, batch, {7}); }));
 }
 
+void a_written_file_is_a_table_of_the_hosts() {
+  const Table people({"tests/data/cli/people.orc"});
+  std::ostringstream sink;
+  Writer writer(sink, people.schema(), {{"compression", "zlib"}});
+  writer.write(people.schema(), Scan(people).next());
+  writer.finish();
+
+  const std::string bytes = sink.str();
+  FileSystem::Host host;
+  host.stat = [](const std::string &) { return std::nullopt; };
+  host.list = [&](const std::string &folder) -> std::optional<std::vector<Entry>> {
+    if (folder != "t") return std::nullopt;
+    return std::vector<Entry>{{"t/a", bytes.size(), "v1"}, {"t/b", bytes.size()}};
+  };
+  host.open = [&](const Entry &) {
+    return [&](const orcsieve_range *ranges, size_t count) {
+      for (size_t at = 0; at < count; at++) std::memcpy(ranges[at].data, &bytes[ranges[at].offset], ranges[at].size);
+    };
+  };
+  const FileSystem files(host);
+  const Table table({"t"}, {}, files);
+  std::vector<Task> tasks = table.tasks();
+  CHECK(tasks.size() == 2 && tasks[0].file().version == "v1" && !tasks[1].file().version);
+  tasks[0].set_row_groups({});
+  tasks[1] = Task::deserialize(Task(tasks[1].file()).serialize());
+  tasks[1].set_rows_left_out({1});
+  Scan scan(table.schema(), tasks, {}, files);
+  CHECK(scan.next().length == 1 && scan.reached().task == 1 && scan.reached().row == 1);
+
+  Error::Place place;
+  try {
+    Scan(Table({"t"}, ScanOptions().set("schema", "name int"), files)).next();
+  } catch (const Error &error) {
+    place = error.place();
+  }
+  CHECK(place.file == "t/a" && !place.stripe && place.column == "name");
+}
+
 }  // namespace
 
 int main() {
@@ -81,5 +121,6 @@ int main() {
   objects_move();
   exceptions_stay_on_their_side();
   weights_and_hashes_are_one_for_each_row();
+  a_written_file_is_a_table_of_the_hosts();
   return failures;
 }

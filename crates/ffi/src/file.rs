@@ -48,12 +48,14 @@ pub type orcsieve_read_callback = Option<
 /// Frees a callback's context.
 pub type orcsieve_release_callback = Option<unsafe extern "C" fn(context: *mut c_void)>;
 
-struct HostFile {
-    name: String,
-    size_bytes: u64,
-    read: orcsieve_read_callback,
-    release: orcsieve_release_callback,
-    context: Context,
+pub(crate) struct HostFile {
+    pub name: String,
+    pub size_bytes: u64,
+    pub read: orcsieve_read_callback,
+    pub release: orcsieve_release_callback,
+    pub context: Context,
+    /// The file system that opened it, whose own context must outlast the file's.
+    pub _file_system: Option<Arc<dyn Send + Sync>>,
 }
 
 impl Source for HostFile {
@@ -117,7 +119,8 @@ pub unsafe extern "C" fn orcsieve_file_open_callback(
     out: Option<&mut MaybeUninit<*mut orcsieve_file>>,
     error: ErrorOut<'_>,
 ) -> orcsieve_status {
-    let mut file = HostFile { name: String::new(), size_bytes, read, release, context: Context(context) };
+    let context = Context(context);
+    let mut file = HostFile { name: String::new(), size_bytes, read, release, context, _file_system: None };
     give_handle(out, error, move || {
         required(read, "read")?;
         // SAFETY: the header's rules.

@@ -10,6 +10,7 @@ mod arrow;
 mod bytes;
 mod callback;
 mod file;
+mod file_system;
 #[cfg(test)]
 mod header;
 mod options;
@@ -19,6 +20,9 @@ mod sampler;
 mod scan;
 mod status;
 mod stream;
+mod table;
+mod task;
+mod writer;
 
 /// The version of the library that is loaded, in the form of ORCSIEVE_VERSION. A library serves every
 /// program built against its own header or an older one.

@@ -1,13 +1,9 @@
 //! What a scan should read.
 
-use std::{
-    ffi::c_char,
-    mem::MaybeUninit,
-    sync::{Arc, RwLock},
-};
+use std::{ffi::c_char, mem::MaybeUninit, sync::RwLock};
 
 use orcsieve::{
-    OrcFile, Predicate, Result, Scan, ScanOptions, SchemaMatch,
+    Predicate, Result, ScanOptions, SchemaMatch, TableOptions,
     arrow::{datatypes::Schema, ffi::FFI_ArrowSchema},
 };
 
@@ -22,8 +18,34 @@ use crate::{
 /// being changed, and otherwise shareable. A call that fails changes nothing.
 pub struct orcsieve_scan_options(RwLock<Options>);
 
-/// SQL becomes a predicate only once the file's columns are known.
-type Filter = Arc<dyn Fn(&Schema) -> Result<Predicate> + Send + Sync>;
+#[derive(Clone)]
+enum Filter {
+    Tree(Predicate),
+    /// It becomes a predicate only once the columns are known.
+    #[cfg(feature = "sql")]
+    Sql(orcsieve_sql::SqlFilter),
+}
+
+impl Filter {
+    #[cfg_attr(not(feature = "sql"), expect(unused_variables, reason = "only SQL needs the schema"))]
+    fn to_predicate(&self, schema: &Schema) -> Result<Predicate> {
+        match self {
+            Self::Tree(tree) => Ok(tree.clone()),
+            #[cfg(feature = "sql")]
+            Self::Sql(sql) => sql.to_predicate(schema),
+        }
+    }
+
+    /// What can be said of the filter from some of its columns.
+    #[cfg_attr(not(feature = "sql"), expect(unused_variables, reason = "only SQL needs the schema"))]
+    fn to_partial_predicate(&self, columns: &Schema) -> Predicate {
+        match self {
+            Self::Tree(tree) => tree.clone(),
+            #[cfg(feature = "sql")]
+            Self::Sql(sql) => sql.to_partial_predicate(columns),
+        }
+    }
+}
 
 #[derive(Clone, Default)]
 pub(crate) struct Options {
@@ -32,13 +54,25 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    pub fn start(self, file: &OrcFile) -> Result<Scan> {
+    /// The scan's options, with the filters planned for `schema`.
+    pub fn bound_to(&self, schema: &Schema) -> Result<ScanOptions> {
         if self.filters.is_empty() {
-            return file.scan(&self.scan);
+            return Ok(self.scan.clone());
         }
-        let schema = file.schema(&self.scan)?;
-        let filters = self.filters.iter().map(|filter| filter(&schema)).collect::<Result<Vec<_>>>()?;
-        file.scan(&self.scan.with_filter(Predicate::and(filters)))
+        let filters =
+            self.filters.iter().map(|filter| filter.to_predicate(schema)).collect::<Result<Vec<_>>>()?;
+        Ok(self.scan.clone().with_filter(Predicate::and(filters)))
+    }
+
+    pub fn for_table(&self) -> TableOptions {
+        let options = TableOptions::default().with_scan_options(self.scan.clone());
+        if self.filters.is_empty() {
+            return options;
+        }
+        let filters = self.filters.clone();
+        options.with_partition_filter(move |columns| {
+            Predicate::and(filters.iter().map(|filter| filter.to_partial_predicate(columns)))
+        })
     }
 }
 
@@ -72,8 +106,7 @@ fn add_filter(
 
 #[cfg(feature = "sql")]
 fn parse_sql(sql: &str) -> Result<Filter> {
-    let filter = orcsieve_sql::SqlFilter::parse(sql)?;
-    Ok(Arc::new(move |schema| filter.to_predicate(schema)))
+    orcsieve_sql::SqlFilter::parse(sql).map(Filter::Sql)
 }
 
 #[cfg(not(feature = "sql"))]
@@ -98,7 +131,9 @@ pub extern "C" fn orcsieve_scan_options_create(
 ///   memory_bytes            a cap on the scan's memory, not counting returned batches
 ///   split_start, split_end  read only the stripes that start in this byte range
 ///   schema                  read the file as "a int, b string" or "struct<a:int,b:string>"
-///   schema_match            name (the default) or position
+///   schema_match            name (the default), position or field_id
+///   file_column             add a column of this name, with each row's file
+///   position_column         add a column of this name, with each row's number in its file
 ///   case_sensitive          false (the default) or true
 ///   timestamp_unit          auto (the default), s, ms, us, ns or exact
 ///   time_zone               the zone of wall-clock timestamps, which then come as instants
@@ -163,10 +198,7 @@ pub extern "C" fn orcsieve_scan_options_add_predicate(
     predicate: Option<&orcsieve_predicate>,
     error: ErrorOut<'_>,
 ) -> orcsieve_status {
-    add_filter(options, error, || {
-        let tree = required(predicate, "predicate")?.tree.clone();
-        Ok(Arc::new(move |_| Ok(tree.clone())))
-    })
+    add_filter(options, error, || Ok(Filter::Tree(required(predicate, "predicate")?.tree.clone())))
 }
 
 /// Adds a filter as the text of a WHERE clause. Its syntax is checked now, and its names and types when

@@ -37,6 +37,13 @@ pub struct orcsieve_scan {
     monitor: ScanMonitor,
 }
 
+impl orcsieve_scan {
+    pub(crate) fn new(scan: Scan) -> Self {
+        let monitor = scan.monitor();
+        Self { running: Arc::new(Mutex::new(Running { scan, has_stream: false })), monitor }
+    }
+}
+
 /// What a scan's handle shares with its stream.
 pub(crate) struct Running {
     pub scan: Scan,
@@ -70,9 +77,8 @@ pub extern "C" fn orcsieve_scan_open(
     error: ErrorOut<'_>,
 ) -> orcsieve_status {
     give_handle(out, error, || {
-        let scan = resolve(options)?.start(&required(file, "file")?.0)?;
-        let monitor = scan.monitor();
-        Ok(orcsieve_scan { running: Arc::new(Mutex::new(Running { scan, has_stream: false })), monitor })
+        let (file, options) = (&required(file, "file")?.0, resolve(options)?);
+        file.scan(&options.bound_to(&*file.schema(&options.scan)?)?).map(orcsieve_scan::new)
     })
 }
 
@@ -131,6 +137,23 @@ pub unsafe extern "C" fn orcsieve_scan_submit_mask(
 ) -> orcsieve_status {
     // SAFETY: the header's rules.
     guard(error, || drive(scan)?.scan.submit_mask(&mask_of(unsafe { items(keep, rows, "keep") }?)))
+}
+
+/// Where to resume, after a failure too: every row before row `row` of task number `task` has been returned or
+/// ruled out, and no later one has been returned. A scan of one file is one task.
+#[unsafe(no_mangle)]
+pub extern "C" fn orcsieve_scan_reached(
+    scan: Option<&orcsieve_scan>,
+    task: Option<&mut MaybeUninit<usize>>,
+    row: Option<&mut MaybeUninit<u64>>,
+    error: ErrorOut<'_>,
+) -> orcsieve_status {
+    give(row, 0, error, || {
+        let task = required(task, "task")?.write(0);
+        let reached = lock(scan)?.scan.reached();
+        *task = reached.task;
+        Ok(reached.row)
+    })
 }
 
 /// Makes the scan fail with ORCSIEVE_ERROR_CANCELLED before its next read or batch. It does not wait,

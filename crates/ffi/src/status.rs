@@ -32,7 +32,20 @@ pub const ORCSIEVE_ERROR_CANCELLED: orcsieve_status = 6;
 pub const ORCSIEVE_ERROR_INTERNAL: orcsieve_status = 7;
 
 /// Why a call failed. Shareable.
-pub struct orcsieve_error(CString);
+pub struct orcsieve_error {
+    message: CString,
+    file: Option<CString>,
+    stripe: Option<usize>,
+    column: Option<CString>,
+}
+
+impl orcsieve_error {
+    fn new(error: &Error) -> Self {
+        let place = error.place();
+        let (file, column) = (place.file.as_deref().map(escaped), place.column.as_deref().map(escaped));
+        Self { message: message_of(error), file, stripe: place.stripe, column }
+    }
+}
 
 /// Where the caller wants the error, if anywhere. The header spells it `orcsieve_error **`.
 pub type ErrorOut<'a> = Option<&'a mut MaybeUninit<*mut orcsieve_error>>;
@@ -40,7 +53,25 @@ pub type ErrorOut<'a> = Option<&'a mut MaybeUninit<*mut orcsieve_error>>;
 /// One line of UTF-8 that names the cause, borrowed until `error` is released. Empty for NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn orcsieve_error_message(error: Option<&orcsieve_error>) -> *const c_char {
-    error.map_or(c"".as_ptr(), |error| error.0.as_ptr())
+    error.map_or(c"".as_ptr(), |error| error.message.as_ptr())
+}
+
+/// The path of the file in which the error arose, borrowed like the message; NULL if that is not known.
+#[unsafe(no_mangle)]
+pub extern "C" fn orcsieve_error_file(error: Option<&orcsieve_error>) -> *const c_char {
+    error.and_then(|error| error.file.as_ref()).map_or(ptr::null(), |file| file.as_ptr())
+}
+
+/// The number of the stripe in which the error arose, from 0; -1 if that is not known.
+#[unsafe(no_mangle)]
+pub extern "C" fn orcsieve_error_stripe(error: Option<&orcsieve_error>) -> i64 {
+    error.and_then(|error| error.stripe?.try_into().ok()).unwrap_or(-1)
+}
+
+/// The name of the column in which the error arose, borrowed like the message; NULL if that is not known.
+#[unsafe(no_mangle)]
+pub extern "C" fn orcsieve_error_column(error: Option<&orcsieve_error>) -> *const c_char {
+    error.and_then(|error| error.column.as_ref()).map_or(ptr::null(), |column| column.as_ptr())
 }
 
 /// Frees an error.
@@ -61,9 +92,13 @@ fn status_of(error: &Error) -> orcsieve_status {
     }
 }
 
-/// The error as a C string. Names from a file may hold NULs, which would cut it short.
 pub(crate) fn message_of(error: &Error) -> CString {
-    CString::new(error.to_string().replace('\0', "\\0")).unwrap_or_default()
+    escaped(&error.to_string())
+}
+
+/// Names from a file may hold NULs, which would cut a C string short.
+fn escaped(text: &str) -> CString {
+    CString::new(text.replace('\0', "\\0")).unwrap_or_default()
 }
 
 /// Runs `work`, with a panic as an error.
@@ -75,7 +110,7 @@ pub(crate) fn catching<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 pub(crate) fn guard(error: ErrorOut<'_>, work: impl FnOnce() -> Result<()>) -> orcsieve_status {
     let failure = catching(work).err();
     if let Some(error) = error {
-        let handle = |failure| Box::into_raw(Box::new(orcsieve_error(message_of(failure))));
+        let handle = |failure| Box::into_raw(Box::new(orcsieve_error::new(failure)));
         error.write(failure.as_ref().map_or(ptr::null_mut(), handle));
     }
     failure.as_ref().map_or(ORCSIEVE_OK, status_of)
@@ -118,7 +153,7 @@ mod tests {
         let status = guard(Some(&mut error), work);
         // SAFETY: the guard wrote a boxed error, as `work` fails.
         let error = unsafe { Box::from_raw(error.assume_init()) };
-        (status, error.0.into_string().unwrap())
+        (status, error.message.into_string().unwrap())
     }
 
     #[test]

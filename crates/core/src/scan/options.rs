@@ -165,6 +165,11 @@ impl ScanOptions {
         Self { split: Some(split), ..self }
     }
 
+    /// The schema of [`with_schema`](Self::with_schema), with the timestamps that these options ask for.
+    pub fn given_schema(&self) -> Option<SchemaRef> {
+        self.schema.as_ref().map(|schema| self.retimed(schema))
+    }
+
     /// The policy for a source whose own is `of_source`.
     pub(crate) fn io_policy_over(&self, of_source: IoPolicy) -> IoPolicy {
         let policy = self.io_policy.unwrap_or(of_source);
