@@ -7,7 +7,6 @@ use std::{
     io::{self, BufWriter, Write},
     ops::Range,
     path::{Path, PathBuf},
-    time::Instant,
 };
 
 use clap::Args;
@@ -167,9 +166,7 @@ fn write_demo(raw_path: &str, folder: &str) -> Result<String> {
     let (keys, plan) = (sampler.finish(), PlanOptions::tasks(TASKS));
 
     let job = Job::tasks(TASKS).with_partition_columns(["event_name"]).with_mode(Mode::OverwritePartitions);
-    let started = Instant::now();
     let report = run_job(&job, &TableInput::new(table, &ScanOptions::default()), Target::open(folder)?)?;
-    let seconds = started.elapsed().as_secs_f64();
 
     let line = |label: &str, files, heaviest: u64| {
         let ratio = heaviest as f64 * TASKS as f64 / keys.weight() as f64;
@@ -182,7 +179,7 @@ fn write_demo(raw_path: &str, folder: &str) -> Result<String> {
         line("orcsieve write", report.files.len() as u64, report.task_rows().into_iter().max().unwrap_or(0)),
     ];
     Ok(format!(
-        "Write balanced: {} events of {EVENT_TYPES} skewed types, in {TASKS} tasks ({seconds:.2} s)\n\n{}",
+        "Write balanced: {} events of {EVENT_TYPES} skewed types, in {TASKS} tasks\n\n{}",
         count(report.rows()),
         grid(["Partitioned by event_name", "Files", "Heaviest task", "Over the mean"], 1..4, lines)
     ))
