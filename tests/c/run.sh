@@ -118,7 +118,7 @@ plans_agree() {
 }
 
 copies_from_a_folder() {
-  local filter="protocol = 'tcp' AND port < 1000"
+  local filter="protocol = 'TCP' AND port < 1000"
   cd "$work"
   "$cli" write "$flows" --output table --partition-by protocol --tasks 3 --sort-by record_id
   "$cli" scan table --where "$filter" --output wanted.jsonl

@@ -82,7 +82,7 @@ impl ScanOptions {
     /// | `timestamp_unit` | `auto`, `s`, `ms`, `us`, `ns` or `exact` |
     /// | `time_zone` | a zone's name |
     /// | `schema` | text for [`parse_schema`] |
-    /// | `schema_match` | `name` or `position` |
+    /// | `schema_match` | `name`, `position` or `field_id` |
     /// | `file_column`, `position_column` | the name of a column to add |
     /// | `split_start`, `split_end` | a byte offset; by default the file's start and end |
     /// | `io_policy` | `local` or `remote` |

@@ -8,18 +8,27 @@ use super::{FileTask, query::Query};
 use crate::{
     Error, OrcFile, Result, SchemaMatch,
     names::{self, Names},
-    orc::reader::{Shape, Slot},
-    schema::top_columns,
+    orc::reader::{Shape, ShapeOptions, Slot},
+    schema::{FieldIds, top_columns},
 };
 
 /// One shape for each of the query's slots.
 pub(super) fn shapes(query: &Query, task: &FileTask, file: &OrcFile) -> Result<Vec<Shape>> {
     let columns = top_columns(&file.tail);
     let in_schema = Names::of(query.schema.fields());
+    let rule = match task.schema_match() {
+        SchemaMatch::ByFieldId => Rule::FieldId(FieldIds::of(file.own_schema.fields())?),
+        SchemaMatch::ByName if !lacks_names(query, &columns) => Rule::Name,
+        SchemaMatch::ByName | SchemaMatch::ByPosition => Rule::Position,
+    };
     let mapping = Mapping {
         query,
         file,
-        by_position: task.schema_match() == SchemaMatch::ByPosition || lacks_names(query, &columns),
+        options: ShapeOptions {
+            by_field_id: matches!(rule, Rule::FieldId(_)),
+            ..query.shape_options.clone()
+        },
+        rule,
         constants: constants(query, task, &in_schema)?,
         in_file: Names::new(columns.iter().map(|(name, _)| *name)),
         in_schema,
@@ -28,10 +37,17 @@ pub(super) fn shapes(query: &Query, task: &FileTask, file: &OrcFile) -> Result<V
     query.slots.iter().map(|slot| mapping.shape(slot)).collect()
 }
 
+enum Rule {
+    Name,
+    Position,
+    FieldId(FieldIds),
+}
+
 struct Mapping<'a> {
     query: &'a Query,
     file: &'a OrcFile,
-    by_position: bool,
+    rule: Rule,
+    options: ShapeOptions,
     /// By position in the schema.
     constants: BTreeMap<usize, ArrayRef>,
     /// The names and ids of the file's top-level columns.
@@ -49,9 +65,13 @@ impl Mapping<'_> {
             }
             return Ok(Shape::constant(&slot.field, value.clone()));
         }
-        let found = if self.by_position { self.find_by_position(slot) } else { self.find_by_name(slot)? };
+        let found = match &self.rule {
+            Rule::Name => self.find_by_name(slot)?,
+            Rule::Position => self.find_by_position(slot),
+            Rule::FieldId(ids) => ids.find(&slot.path[0])?,
+        };
         let stored = found.map(|at| (self.columns[at].1, self.file.own_schema.field(at).data_type()));
-        Shape::new(&self.file.tail, &slot.path, stored, &self.query.shape_options)
+        Shape::new(&self.file.tail, &slot.path, stored, &self.options)
     }
 
     fn find_by_position(&self, slot: &Slot) -> Option<usize> {

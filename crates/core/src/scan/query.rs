@@ -94,6 +94,7 @@ impl Query {
             options: options.clone(),
             shape_options: ShapeOptions {
                 case_sensitive: options.case_sensitive,
+                by_field_id: false,
                 lossless_timestamps: options.timestamp_unit == TimestampUnit::Auto
                     && (options.schema.is_none() || options.rewrite.is_some()),
                 time_zone: options.time_zone.clone(),

@@ -1,6 +1,7 @@
 //! Arrow schemas: of a file, as text, and of files whose columns have changed.
 
 mod evolution;
+mod field_ids;
 mod of_file;
 mod text;
 
@@ -8,6 +9,7 @@ use std::{str::FromStr, sync::Arc};
 
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, TimeUnit, UnionFields, UnionMode};
 pub(crate) use evolution::{can_widen, common_type};
+pub(crate) use field_ids::FieldIds;
 pub(crate) use of_file::{file_schema, top_columns, type_text};
 pub use text::parse_schema;
 
@@ -70,20 +72,24 @@ pub enum SchemaMatch {
     ByName,
     /// By position.
     ByPosition,
+    /// By Iceberg's field ids, and so are the fields of structs. Each field of the schema that is read needs its
+    /// id in the metadata `orc.attribute.iceberg.id`, as a file's schema has it, or `PARQUET:field_id`.
+    ByFieldId,
 }
 
 impl SchemaMatch {
-    const ALL: [Self; 2] = [Self::ByName, Self::ByPosition];
+    const ALL: [Self; 3] = [Self::ByName, Self::ByPosition, Self::ByFieldId];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::ByName => "name",
             Self::ByPosition => "position",
+            Self::ByFieldId => "field_id",
         }
     }
 }
 
-/// Reads `name` or `position`.
+/// Reads `name`, `position` or `field_id`.
 impl FromStr for SchemaMatch {
     type Err = Error;
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use orcsieve::{
     Comparison, Error, ErrorKind, FileTask, Predicate, Result, Scan, SchemaMatch,
-    arrow::datatypes::Int64Type,
+    arrow::datatypes::{DataType, Field, Int64Type, Schema},
     parse_schema,
     storage::{Entry, FileSystem},
 };
@@ -112,6 +112,46 @@ fn each_task_has_its_own_constants_mapping_and_path() {
     assert_eq!(rows["day"].as_ref(), &Int32Array::from(vec![Some(7), None]));
     assert_eq!(rows["renamed"].as_ref(), &Int64Array::from(vec![None, Some(39_999)]));
     assert_eq!(rows["file"].as_ref(), &StringArray::from(vec!["a.orc", "b.orc"]));
+}
+
+#[test]
+fn field_ids_follow_renamed_and_dropped_columns() {
+    let with_id = |key: &str, id: u32, name: &str, data_type| {
+        Field::new(name, data_type, true).with_metadata([(key.to_owned(), id.to_string())].into())
+    };
+    let stored = |id, name, data_type| with_id("orc.attribute.iceberg.id", id, name, data_type);
+    let number = |value: i32| Arc::new(Int32Array::from(vec![value])) as ArrayRef;
+    let members = vec![stored(4, "x", DataType::Int32), stored(5, "y", DataType::Int32)];
+    let point = StructArray::new(members.into(), vec![number(40), number(50)], None);
+    let fields = [
+        stored(1, "a", DataType::Int32),
+        stored(2, "b", DataType::Int32),
+        stored(3, "point", point.data_type().clone()),
+    ];
+    let rows = RecordBatch::try_new(
+        Schema::new(fields.to_vec()).into(),
+        vec![number(10), number(20), Arc::new(point)],
+    );
+    let rows = rows.unwrap();
+    let mut writer = OrcWriter::new(Vec::new(), rows.schema(), &WriterOptions::default()).unwrap();
+    writer.write(&rows).unwrap();
+    let written = OrcFile::open(Arc::new(Bytes::from(writer.finish().unwrap()))).unwrap();
+
+    // `b` became `a`, a new column took the name `b`, and `x` and `y` swapped names.
+    let wanted = |id, name| with_id("PARQUET:field_id", id, name, DataType::Int64);
+    let place = DataType::Struct(vec![wanted(5, "x"), wanted(4, "y")].into());
+    let schema = Schema::new(vec![wanted(2, "a"), wanted(6, "b"), stored(3, "place", place)]);
+    let by_id = ScanOptions::default().with_schema(schema.into(), SchemaMatch::ByFieldId);
+    let filter = Predicate::compare("place.x", Comparison::Equal, 50);
+    let (found, _) = read(&written, &by_id.clone().with_filter(filter));
+    assert_eq!(found["a"].as_ref(), &Int64Array::from(vec![20]));
+    assert!(found["b"].is_null(0));
+    assert_eq!(found["place"].as_struct()["y"].as_ref(), &Int64Array::from(vec![40]));
+
+    assert!(failure(file().scan(&by_id).unwrap()).to_string().ends_with("no field ids to match"));
+    let unnumbered =
+        ScanOptions::default().with_schema(parse_schema("a int").unwrap(), SchemaMatch::ByFieldId);
+    assert!(failure(written.scan(&unnumbered).unwrap()).to_string().ends_with("gives it no field id"));
 }
 
 #[test]

@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use arrow::{
     array::{ArrayRef, new_null_array},
-    datatypes::{DataType, FieldRef, UnionMode},
+    datatypes::{DataType, FieldRef, Fields, UnionMode},
 };
 
 use crate::{
     Error, Result,
-    names::{self, Names},
+    names::Names,
     orc::{
         format::{Tail, proto::TypeKind},
         time::TimeBasis,
     },
-    schema::{EXACT_TIMESTAMP, can_widen, children, type_text},
+    schema::{EXACT_TIMESTAMP, FieldIds, can_widen, children, type_text},
 };
 
 /// A column or struct field that a scan reads, in terms of the scan's schema.
@@ -31,6 +31,8 @@ pub(crate) struct Slot {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ShapeOptions {
     pub case_sensitive: bool,
+    /// Whether the fields of structs match by id, and not by name.
+    pub by_field_id: bool,
     /// Whether a timestamp that its unit would round is an error.
     pub lossless_timestamps: bool,
     /// The zone of `timestamp` columns that are read as exact seconds, which have none of their own.
@@ -117,6 +119,20 @@ impl Shape {
     }
 }
 
+/// For each of `wanted`, its position among a stored struct's `members`.
+fn find_members(members: &Fields, wanted: &[FieldRef], options: &ShapeOptions) -> Result<Vec<Option<usize>>> {
+    if options.by_field_id {
+        let ids = FieldIds::of(members)?;
+        return wanted.iter().map(|field| ids.find(field)).collect();
+    }
+    let names = Names::of(members);
+    let find = |(position, field): (usize, &FieldRef)| match members.get(position) {
+        Some(same) if same.name() == field.name() => Ok(Some(position)),
+        _ => names.find(field.name(), options.case_sensitive),
+    };
+    wanted.iter().enumerate().map(find).collect()
+}
+
 fn origin(
     tail: &Tail,
     path: &[FieldRef],
@@ -124,31 +140,26 @@ fn origin(
     stored: &DataType,
     options: &ShapeOptions,
 ) -> Result<Origin> {
-    let own = &tail.columns[column];
-    if own.encrypted {
+    let in_file = &tail.columns[column];
+    if in_file.encrypted {
         return Err(Error::unsupported(
             "it is encrypted, and the file holds only masked values in the clear",
         ));
     }
     let (wanted, stored_children) = (path[0].data_type(), children(stored));
     let child = |path: &[FieldRef], at: Option<usize>| {
-        Shape::new(tail, path, at.map(|at| (own.children[at], stored_children[at].data_type())), options)
+        Shape::new(tail, path, at.map(|at| (in_file.children[at], stored_children[at].data_type())), options)
     };
-    let own_names = own.names.iter().map(String::as_str);
     let wanted_children = if path.len() > 1 { Vec::new() } else { children(wanted) };
     let each = wanted_children.iter().map(std::slice::from_ref).enumerate();
     let (decoded, children) = match (stored, wanted) {
-        (DataType::Struct(_), DataType::Struct(_)) if path.len() > 1 => {
-            let at = names::find(own_names, path[1].name(), options.case_sensitive)?;
+        (DataType::Struct(members), DataType::Struct(_)) if path.len() > 1 => {
+            let at = find_members(members, &path[1..2], options)?[0];
             return Ok(Origin::Member { column, child: Box::new(child(&path[1..], at)?) });
         }
-        (DataType::Struct(_), DataType::Struct(_)) => {
-            let names = Names::new(own_names);
-            let named = |(position, field): (usize, &[FieldRef])| match own.names.get(position) {
-                Some(same) if same == field[0].name() => child(field, Some(position)),
-                _ => child(field, names.find(field[0].name(), options.case_sensitive)?),
-            };
-            (wanted, each.map(named).collect())
+        (DataType::Struct(members), DataType::Struct(_)) => {
+            let found = find_members(members, &wanted_children, options)?;
+            (wanted, each.map(|(position, field)| child(field, found[position])).collect())
         }
         (DataType::List(_), DataType::List(_))
         | (DataType::Map(..), DataType::Map(_, false))
@@ -160,7 +171,7 @@ fn origin(
         (DataType::Timestamp(..), DataType::Timestamp(..) | &EXACT_TIMESTAMP)
         | (DataType::Utf8, DataType::Binary) => (wanted, Ok(Vec::new())),
         (DataType::Decimal128(..), DataType::Decimal128(1..=38, 0..))
-            if own.kind == TypeKind::Decimal && own.precision == 0 =>
+            if in_file.kind == TypeKind::Decimal && in_file.precision == 0 =>
         {
             (wanted, Ok(Vec::new()))
         }

@@ -38,7 +38,9 @@ public final class FileTask implements Serializable {
     /** By name, except in files whose columns are all {@code _col0}, {@code _col1} and so on. */
     NAME,
     /** By position, without counting the constants. */
-    POSITION
+    POSITION,
+    /** By the {@link Type#attributes attribute} {@code iceberg.id}, fields of structs too. */
+    FIELD_ID
   }
 
   /** The task in the native library's form. */
