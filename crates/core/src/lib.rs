@@ -40,6 +40,8 @@ pub use error::{Error, ErrorKind, Place, Result};
 pub use names::find_column;
 #[doc(hidden)]
 pub use orc::rewrite::{Rewrite, StoredTimes};
+#[doc(hidden)]
+pub use orc::time::Calendar;
 pub use orc::{
     describe::{ColumnDescription, FileDescription, StripeDescription},
     file::OrcFile,

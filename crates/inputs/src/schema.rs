@@ -61,6 +61,11 @@ pub fn children(data_type: &DataType) -> Vec<&Field> {
     }
 }
 
+/// How many types without children there are in `field`.
+pub fn count_leaves(field: &Field) -> usize {
+    children(field.data_type()).into_iter().map(count_leaves).sum::<usize>().max(1)
+}
+
 /// `field` with `change` applied, in order, to each type in it that has no children.
 pub fn map_leaves(field: &Field, change: &mut dyn FnMut(&DataType) -> DataType) -> Field {
     let mut inner = |child: &FieldRef| Arc::new(map_leaves(child, change));

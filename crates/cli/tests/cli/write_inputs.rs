@@ -4,12 +4,15 @@ use std::{fs::File, sync::Arc};
 
 use orcsieve::{
     Table, TableOptions,
-    arrow::{array::*, datatypes::Int32Type},
+    arrow::{
+        array::*,
+        datatypes::{Date32Type, Int32Type},
+    },
 };
 use parquet::{
     arrow::ArrowWriter,
     data_type::{Int96, Int96Type},
-    file::writer::SerializedFileWriter,
+    file::{metadata::KeyValue, writer::SerializedFileWriter},
     schema::parser::parse_message_type,
 };
 
@@ -379,6 +382,39 @@ fn int96_timestamps_keep_their_nanoseconds() {
     convert("in.parquet", parquet(&[fine, far]), &[]).1.fails(1, "both nanoseconds and years outside");
     let rounded = rows(convert("in.parquet", parquet(&[fine, far]), &["--allow-rounding"]));
     assert_eq!(rounded, "at\n1970-01-01T00:00:00.000001\n9999-12-31T00:00:00\n");
+}
+
+#[test]
+fn sparks_julian_days_keep_their_year_month_and_day() {
+    let julian_year_one = -719_164;
+    let days =
+        ListArray::from_iter_primitive::<Date32Type, _, _>([Some([Some(julian_year_one), None, Some(0)])]);
+    let time = TimestampMicrosecondArray::from(vec![i64::from(julian_year_one) * 86_400_000_000 + 1_000_000]);
+    let batch = RecordBatch::try_from_iter([
+        ("days", Arc::new(days) as ArrayRef),
+        ("at", Arc::new(time.with_timezone("UTC"))),
+    ])
+    .unwrap();
+    let cases: [(&[_], _); 3] = [
+        (&[("version", "2.4.8")], "0001-01-01"),
+        (&[("version", "3.5.1"), ("legacyDateTime", "")], "0001-01-01"),
+        (&[("version", "3.5.1")], "0000-12-30"),
+    ];
+    for (entries, day) in cases {
+        let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+        writer.write(&batch).unwrap();
+        for (key, value) in entries {
+            writer.append_key_value_metadata(KeyValue::new(
+                format!("org.apache.spark.{key}"),
+                (*value).to_owned(),
+            ));
+        }
+        let rows = table(convert("in.parquet", writer.into_inner().unwrap(), &[]));
+        assert!(
+            rows.contains(&format!(r#"{{"days":["{day}",null,"1970-01-01"],"at":"{day}T00:00:01"}}"#)),
+            "{rows}"
+        );
+    }
 }
 
 #[test]

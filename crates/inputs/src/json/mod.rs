@@ -28,7 +28,7 @@ use crate::{
     Files,
     files::Text,
     format::{BATCH_BYTES, BATCH_ROWS, FormatReader},
-    schema::TypedFields,
+    schema::{TypedFields, count_leaves},
     text::{MAX_ROW_BYTES, Place, Rounding, malformed},
 };
 
@@ -71,10 +71,12 @@ impl Lines {
     }
 
     fn next_batch(&mut self, schema: &SchemaRef, rounding: Rounding) -> Result<Option<RecordBatch>> {
+        // A row takes room in every column, however few keys its line has.
+        let empty_row_bytes = 8 * schema.fields().iter().map(|field| count_leaves(field)).sum::<usize>();
         let (mut lines, mut size_bytes) = (Vec::new(), 0);
         while lines.len() < BATCH_ROWS && size_bytes < BATCH_BYTES {
             let Some(line) = self.next_line()? else { break };
-            size_bytes += line.bytes.len();
+            size_bytes += line.bytes.len().max(empty_row_bytes);
             lines.push(line);
         }
         if lines.is_empty() {

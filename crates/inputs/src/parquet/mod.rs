@@ -1,5 +1,6 @@
 //! Parquet input.
 
+mod calendar;
 mod int96;
 
 use std::{collections::HashSet, io::BufReader, sync::Arc};
@@ -205,6 +206,7 @@ impl FormatReader for Parquet {
         let roots =
             (0..stored.fields().len()).filter(|&root| wanted.find(stored.field(root).name()).is_some());
         let mask = ProjectionMask::roots(metadata.parquet_schema(), roots);
+        let hybrid_leaves = calendar::hybrid_leaves(metadata.metadata().file_metadata(), &mask);
         let widest_row_bytes = metadata.metadata().row_groups().iter().map(row_bytes).max().unwrap_or(0);
         let batch_rows = BATCH_BYTES / usize::try_from(widest_row_bytes).unwrap_or(0).max(1);
         let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata)
@@ -212,7 +214,7 @@ impl FormatReader for Parquet {
             .with_batch_size(batch_rows.clamp(1, BATCH_ROWS))
             .build()
             .map_err(corrupt)?;
-        Ok(Box::new(reader.map(|batch| batch.map_err(corrupt))))
+        Ok(Box::new(reader.map(move |batch| calendar::to_proleptic(batch.map_err(corrupt)?, &hybrid_leaves))))
     }
 }
 

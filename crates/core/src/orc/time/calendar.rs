@@ -3,8 +3,9 @@
 /// 1582-10-15, from which the hybrid and the proleptic Gregorian calendar agree.
 pub(crate) const GREGORIAN_START_DAY: i64 = -141_427;
 
+/// How a file counts the days before the Gregorian calendar began.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Calendar {
+pub enum Calendar {
     /// Gregorian throughout, as in Arrow.
     Proleptic,
     /// Julian before the Gregorian calendar began.

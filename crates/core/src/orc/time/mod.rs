@@ -6,7 +6,8 @@ mod zone;
 
 use arrow::{datatypes::TimeUnit, temporal_conversions::timestamp_s_to_datetime};
 pub(crate) use basis::TimeBasis;
-pub(crate) use calendar::{Calendar, GREGORIAN_START_DAY};
+pub use calendar::Calendar;
+pub(crate) use calendar::GREGORIAN_START_DAY;
 pub(crate) use zone::Zone;
 
 pub(crate) const SECONDS_PER_DAY: i64 = 86_400;
