@@ -169,29 +169,27 @@ fn summary(metrics: &ScanMetrics, folders_pruned: u64, elapsed: Duration) -> Str
         percent(metrics.bytes_read, metrics.bytes_total),
         counted(metrics.requests, "request"),
     );
-    let files = |part| (part, Some(metrics.files_total), "file");
-    let stripes = |part| (part, Some(metrics.stripes_total), "stripe");
-    let groups = |part| (part, Some(metrics.row_groups_total), "row group");
-    let by_statistics = [
-        files(metrics.files_pruned),
-        stripes(metrics.stripes_pruned),
-        groups(metrics.row_groups_pruned_by_statistics),
-    ];
-    let stages: [(&str, &[_]); 4] = [
-        ("partition values", &[(folders_pruned, None, "folder")]),
-        ("statistics", &by_statistics),
-        ("bloom filters", &[groups(metrics.row_groups_pruned_by_bloom)]),
+    let of_all = |part: u64, whole: u64, noun: &str| {
+        (part > 0).then(|| format!("{} of {}", count(part), counted(whole, noun)))
+    };
+    let folders = (folders_pruned > 0).then(|| counted(folders_pruned, "folder"));
+    let files = of_all(metrics.files_pruned, metrics.files_total, "file");
+    let stripes = |part| of_all(part, metrics.stripes_total, "stripe");
+    let groups = |part| of_all(part, metrics.row_groups_total, "row group");
+    let stages = [
+        ("partition values", vec![folders]),
+        (
+            "statistics",
+            vec![files, stripes(metrics.stripes_pruned), groups(metrics.row_groups_pruned_by_statistics)],
+        ),
+        ("bloom filters", vec![groups(metrics.row_groups_pruned_by_bloom)]),
         (
             "filter columns",
-            &[stripes(metrics.stripes_without_match), groups(metrics.row_groups_without_match)],
+            vec![stripes(metrics.stripes_without_match), groups(metrics.row_groups_without_match)],
         ),
     ];
     for (stage, skipped) in stages {
-        let skipped = skipped.iter().filter(|(part, ..)| *part > 0).map(|&(part, whole, noun)| match whole {
-            Some(whole) => format!("{} of {}", count(part), counted(whole, noun)),
-            None => counted(part, noun),
-        });
-        let skipped: Vec<_> = skipped.collect();
+        let skipped: Vec<_> = skipped.into_iter().flatten().collect();
         if !skipped.is_empty() {
             text += &format!("\nskipped by {stage}: {}", skipped.join(", "));
         }

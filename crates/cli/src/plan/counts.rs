@@ -4,7 +4,7 @@ use std::{fs, path::Path, sync::Arc};
 
 use orcsieve::{
     Error, ErrorKind, Result,
-    arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray},
+    arrow::array::{Array, ArrayRef, Int64Array, RecordBatch, StringArray},
     partition::{KeyColumn, KeySpec, Sampler, Summary, Weight},
 };
 use orcsieve_inputs::{Records, malformed};
@@ -34,31 +34,37 @@ fn rows(text: &[u8]) -> Result<Vec<Row>> {
 }
 
 fn parse(rows: &[Row], weight: Weight) -> Result<Summary> {
-    let Some((Row { line: header_line, cells: header }, rows)) = rows.split_first() else {
+    let Some((header, rows)) = rows.split_first() else {
         return Err(Error::new(ErrorKind::Corrupt, "the file is empty; it needs a header"));
     };
-    check_header(header).map_err(|cause| malformed(*header_line, cause))?;
+    check_header(&header.cells).map_err(|cause| malformed(header.line, cause))?;
+    let mut counts = Vec::with_capacity(rows.len());
+    for row in rows {
+        counts.push(count(&row.cells, &header.cells).map_err(|cause| malformed(row.line, cause))?);
+    }
+    refuse_total(rows, &counts)?;
 
-    let counts = rows.iter().map(|row| count(&row.cells, header).map_err(|cause| malformed(row.line, cause)));
-    let counts = counts.collect::<Result<Vec<_>>>()?;
-    if let (Some(last), [others @ .., total]) = (rows.last(), counts.as_slice())
-        && others.iter().try_fold(0, |sum, count| count.checked_add(sum)) == Some(*total)
-        && ["total", "grand total", "sum"]
-            .contains(&last.cells[0].trim_end_matches(':').to_lowercase().as_str())
-    {
+    let (mut columns, mut arrays) = (Vec::new(), Vec::new());
+    for (position, name) in header.cells[..header.cells.len() - 1].iter().enumerate() {
+        let values = key_column(rows, position);
+        columns.push(KeyColumn::new(name, values.data_type())?);
+        arrays.push((name, values));
+    }
+    let spec = KeySpec::new(columns, Vec::new()).map_err(|error| malformed(header.line, error))?;
+    let mut sampler = Sampler::new(spec).with_weight(weight).with_max_bytes(usize::MAX);
+    sampler.update_weighted(&RecordBatch::try_from_iter(arrays)?, &counts)?;
+    Ok(sampler.finish())
+}
+
+/// Refuses a last row that is called a total, and whose count is the sum of the others.
+fn refuse_total(rows: &[Row], counts: &[u64]) -> Result<()> {
+    let (Some(last), [others @ .., total]) = (rows.last(), counts) else { return Ok(()) };
+    let label = last.cells[0].trim_end_matches(':').to_lowercase();
+    let sum: u128 = others.iter().copied().map(u128::from).sum();
+    if ["total", "grand total", "sum"].contains(&label.as_str()) && sum == u128::from(*total) {
         return Err(malformed(last.line, "this is the total of the rows above, not a key; remove it"));
     }
-
-    let columns =
-        header.iter().take(header.len() - 1).enumerate().map(|(at, name)| (name, key_column(rows, at)));
-    let keys = RecordBatch::try_from_iter(columns)?;
-    let columns =
-        keys.schema_ref().fields().iter().map(|field| KeyColumn::new(field.name(), field.data_type()));
-    let spec = KeySpec::new(columns.collect::<Result<_>>()?, Vec::new());
-    let spec = spec.map_err(|error| malformed(*header_line, error))?;
-    let mut sampler = Sampler::new(spec).with_weight(weight).with_max_bytes(usize::MAX);
-    sampler.update_weighted(&keys, &counts)?;
-    Ok(sampler.finish())
+    Ok(())
 }
 
 fn check_header(header: &[String]) -> Result<(), String> {
@@ -88,11 +94,19 @@ fn count(row: &[String], header: &[String]) -> Result<u64, String> {
 }
 
 /// Integers if all the values are written as plain ones, so that 9 comes before 10. Empty cells are null.
-fn key_column(rows: &[Row], at: usize) -> ArrayRef {
-    let cells = rows.iter().map(|row| Some(row.cells[at].as_str()).filter(|cell| !cell.is_empty()));
-    let integer = |cell: &str| cell.parse::<i64>().ok().filter(|number| number.to_string() == cell);
-    match cells.clone().map(|cell| cell.map_or(Some(None), |cell| integer(cell).map(Some))).collect() {
-        Some::<Int64Array>(integers) if cells.clone().any(|cell| cell.is_some()) => Arc::new(integers),
-        _ => Arc::new(cells.collect::<StringArray>()),
+fn key_column(rows: &[Row], position: usize) -> ArrayRef {
+    let cells: Vec<Option<&str>> =
+        rows.iter().map(|row| Some(row.cells[position].as_str()).filter(|cell| !cell.is_empty())).collect();
+    let integers: Int64Array = cells.iter().map(|cell| cell.and_then(plain_integer)).collect();
+    let texts = StringArray::from(cells);
+    let has_values = texts.null_count() < texts.len();
+    if has_values && integers.null_count() == texts.null_count() {
+        Arc::new(integers)
+    } else {
+        Arc::new(texts)
     }
+}
+
+fn plain_integer(text: &str) -> Option<i64> {
+    text.parse::<i64>().ok().filter(|number| number.to_string() == text)
 }

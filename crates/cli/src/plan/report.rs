@@ -60,20 +60,24 @@ pub fn render(plan: &Plan, summary: &Summary, options: &PlanOptions, unit: Weigh
     Ok(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"))
 }
 
+/// The keys in the description's `tasks`. The tasks that share a key are neighbours.
 fn keys(tasks: &[Value], unit: Weight) -> Vec<Key> {
-    let parts = tasks.iter().enumerate().flat_map(|(number, task)| {
-        task["keys"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(move |part| (number, &part["key"], &part[unit.name()]))
-    });
-    let key = |parts: &[(usize, &Value, &Value)]| Key {
-        name: name(parts[0].1),
-        weight: parts.iter().filter_map(|part| part.2.as_u64()).sum(),
-        tasks: parts[0].0..parts[0].0 + parts.len(),
-    };
-    parts.collect::<Vec<_>>().chunk_by(|a, b| a.1 == b.1).map(key).collect()
+    let mut keys: Vec<Key> = Vec::new();
+    let mut previous_key = None;
+    for (number, task) in tasks.iter().enumerate() {
+        for part in task["keys"].as_array().into_iter().flatten() {
+            let weight = part[unit.name()].as_u64().unwrap_or(0);
+            match keys.last_mut() {
+                Some(key) if previous_key == Some(&part["key"]) => {
+                    key.weight += weight;
+                    key.tasks.end += 1;
+                }
+                _ => keys.push(Key { name: name(&part["key"]), weight, tasks: number..number + 1 }),
+            }
+            previous_key = Some(&part["key"]);
+        }
+    }
+    keys
 }
 
 fn name(key: &Value) -> String {
@@ -154,8 +158,8 @@ impl Report {
         let per_line = self.loads.len().div_ceil(LOAD_LINES);
         let top = self.loads.iter().copied().max().unwrap_or(0);
         let rows = (0..).step_by(per_line).zip(self.loads.chunks(per_line)).map(|(first, loads)| {
-            let (least, most) =
-                loads.iter().fold((u64::MAX, 0), |(least, most), load| (least.min(*load), most.max(*load)));
+            let least = loads.iter().copied().min().unwrap_or(0);
+            let most = loads.iter().copied().max().unwrap_or(0);
             let load = if least == most {
                 self.amount(most)
             } else {

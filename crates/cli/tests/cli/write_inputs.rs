@@ -358,6 +358,15 @@ fn parquet_values_must_fit_a_given_type() {
     assert_eq!(rows(convert("in.parquet", &strings, &["--schema", "v decimal(5,3)"])), "v\n1.500\n1.255\n");
     convert("in.parquet", &strings, &["--schema", "v decimal(5,2)"]).1.fails(1, "has no room for");
 
+    let member = |value: i64| Arc::new(Int64Array::from(vec![value])) as ArrayRef;
+    let points = parquet_of("v", StructArray::try_from(vec![("x", member(1)), ("y", member(2))]).unwrap());
+    let swapped = table(convert("in.parquet", &points, &["--schema", "v struct<y:int,x:int>"]));
+    assert!(swapped.contains(r#"{"v":{"y":2,"x":1}}"#), "{swapped}");
+    convert("in.parquet", &points, &["--schema", "v struct<Y:int,X:int>"])
+        .1
+        .fails(1, "has other fields than");
+    convert("in.parquet", &doubles, &["--schema", "v timestamp"]).1.fails(1, "a number is no timestamp");
+
     let far = parquet_of(
         "v",
         TimestampMicrosecondArray::from(vec![253_402_214_400_000_000]).with_timezone("+02:00"),
