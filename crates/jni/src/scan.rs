@@ -110,7 +110,9 @@ natives! {
         Ok(env.byte_array_from_slice(text.as_bytes())?)
     }
 
-    fn scanStep(env, class, scan: Handle, host: JObject<'local>, batches_taken: jlong) -> JObjectArray<'local> {
+    fn scanStep(
+        env, class, scan: Handle, host: JObject<'local>, batches_taken: jlong
+    ) -> JObjectArray<'local> {
         let mut state = exclusive(&scan.get::<Scan>()?.state, "scan")?;
         if batches_taken != state.batches_made {
             return Err(invalid("the scan has already failed: a batch did not reach Java"));
@@ -147,7 +149,8 @@ natives! {
 
     fn scanReached(env, _, scan: Handle, batches_taken: jlong) -> JByteArray<'local> {
         let state = exclusive(&scan.get::<Scan>()?.state, "scan")?;
-        let reached = if batches_taken == state.batches_made { state.scan.reached() } else { state.reached_before_last };
+        let is_last_lost = batches_taken != state.batches_made;
+        let reached = if is_last_lost { state.reached_before_last } else { state.scan.reached() };
         Writer::default().number(reached.task as u64).number(reached.row).to_java(env)
     }
 

@@ -4,7 +4,7 @@ use jni::{
     objects::{JByteArray, JObject},
     sys::jint,
 };
-use orcsieve::{ErrorKind, TableOptions};
+use orcsieve::{ErrorKind::InvalidArgument, TableOptions};
 
 use crate::{
     filter::Context,
@@ -33,8 +33,9 @@ natives! {
 
         let (mut input, is_hosted) = (Reader::new(env, &message)?, !host.is_null());
         let settings = read_settings(&mut input, is_hosted)?;
-        let mut options =
-            TableOptions::default().with_file_system(file_system(is_hosted)).with_scan_options(settings.clone());
+        let mut options = TableOptions::default()
+            .with_file_system(file_system(is_hosted))
+            .with_scan_options(settings.clone());
         // Only a given schema prunes: without one, every file is opened whatever the filter.
         let given = orcsieve::Table::open(None::<String>, &options)?.schema();
         if !given.fields().is_empty() {
@@ -43,7 +44,7 @@ natives! {
                 Ok((_, Some(filter))) => options = options.with_partition_filter(move |_| filter.clone()),
                 Ok((_, None)) => {}
                 // It may name a partition column that the schema lacks. A scan binds it to them all.
-                Err(Fault(error)) if error.kind() == ErrorKind::InvalidArgument && !env.exception_check() => {}
+                Err(Fault(error)) if error.kind() == InvalidArgument && !env.exception_check() => {}
                 Err(fault) => return Err(fault),
             }
         }

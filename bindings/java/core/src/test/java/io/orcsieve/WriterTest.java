@@ -189,13 +189,13 @@ class WriterTest {
   }
 
   @Test
-  void attributesDoNotMakeTypesDiffer() throws IOException {
+  void attributesAreStoredAndDoNotMakeTypesDiffer() throws IOException {
     Type noted = IDS.withChild(0, IDS.children().get(0).withAttribute("iceberg.id", "7"));
     try (OrcWriter writer = OrcWriter.create(path, noted, DEFAULTS)) {
       writer.write(ids(1));
       writer.finish();
     }
-    assertEquals(singletonMap("iceberg.id", "7"), noted.children().get(0).attributes());
+    assertEquals(singletonMap("iceberg.id", "7"), schemaOf(path).children().get(0).attributes());
     assertEquals(IDS, schemaOf(path));
   }
 
