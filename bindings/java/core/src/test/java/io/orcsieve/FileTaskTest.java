@@ -146,6 +146,30 @@ class FileTaskTest {
     assertInvalid("one row", () -> people.withConstants(site));
   }
 
+  private static Type withFieldIds(String columns, int... ids) {
+    Type schema = Type.parseSchema(columns);
+    for (int i = 0; i < ids.length; i++) {
+      Type column = schema.children().get(i).withAttribute("iceberg.id", String.valueOf(ids[i]));
+      schema = schema.withChild(i, column);
+    }
+    return schema;
+  }
+
+  @Test
+  void fieldIdsFollowARenamedColumnAndNotItsOldName() throws Exception {
+    Path file = folder.resolve("iceberg.orc");
+    RowBuffer row = new RowBuffer(withFieldIds("a int, b string", 1, 2));
+    row.setLong(0, 7).setString(1, "ann").endRow();
+    try (OrcWriter writer = OrcWriter.create(file, row.schema(), new WriterOptions())) {
+      writer.write(row);
+      writer.finish();
+    }
+    Type schema =
+        Support.shipped(withFieldIds("name string, b string, a bigint", 2, 3, 1), Type.class);
+    FileTask task = task(file).withSchemaMatch(FileTask.SchemaMatch.FIELD_ID);
+    assertEquals("[[ann, null, 7]]", rows(schema, ALL, task).toString());
+  }
+
   @Test
   void eachRowComesWithItsFileAndPosition() throws IOException {
     Path copy = put(ids, "copy.orc");
