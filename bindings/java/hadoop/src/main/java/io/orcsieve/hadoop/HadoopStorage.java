@@ -66,6 +66,10 @@ public final class HadoopStorage implements Storage, Closeable {
     return status.getLen();
   }
 
+  long modifiedMillis() {
+    return status.getModificationTime();
+  }
+
   @Override
   public boolean hasCheapRequests() {
     return isLocal;

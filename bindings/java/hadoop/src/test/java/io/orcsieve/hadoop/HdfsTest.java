@@ -2,24 +2,31 @@ package io.orcsieve.hadoop;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.AccessDeniedException;
+import java.security.PrivilegedExceptionAction;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.hdfs.DistributedFileSystem;
 import org.apache.hadoop.hdfs.MiniDFSCluster;
+import org.apache.hadoop.security.UserGroupInformation;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** A real HDFS on 127.0.0.1, with a replicated and an erasure-coded file. */
+/** A real HDFS on 127.0.0.1, with replicated and erasure-coded files. */
 class HdfsTest {
   private static final String POLICY = "XOR-2-1-1024k";
   private static final byte[] BYTES = new byte[3 << 20];
@@ -91,5 +98,21 @@ class HdfsTest {
     assertTrue(hdfs.getFileStatus(path).isErasureCoded());
     assertFalse(lendsOneStreamTwice(path));
     assertReadsRightly(path);
+  }
+
+  @Test
+  void aTableIsReadByAUserWhoMayNotLookAroundIt() throws Exception {
+    Configuration conf = hdfs.getConf();
+    Tables.putPeople("/warehouse/people/day=2019-01-24/part", conf);
+    Tables.putPeople("/warehouse/metadata/part", conf);
+    hdfs.setPermission(new Path("/warehouse/metadata"), new FsPermission("700"));
+    PrivilegedExceptionAction<List<String>> read =
+        () -> {
+          assertThrows(AccessDeniedException.class, () -> Tables.rows(conf, "/warehouse/metadata"));
+          return Tables.rows(conf, "hdfs:///warehouse/people", hdfs.getUri() + "/warehouse/people");
+        };
+    assertEquals(
+        Arrays.asList("1 ann 2019-01-24", "2 bo 2019-01-24"),
+        UserGroupInformation.createUserForTesting("reader", new String[] {"readers"}).doAs(read));
   }
 }

@@ -1,0 +1,147 @@
+package io.orcsieve.hadoop;
+
+import io.orcsieve.Storage;
+import java.io.File;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.ParentNotDirectoryException;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.security.AccessControlException;
+
+/**
+ * Every file system that a Hadoop configuration knows, for a {@link io.orcsieve.Table} or a scan of
+ * {@link io.orcsieve.FileTask}s. Files are read by {@link HadoopStorage}.
+ *
+ * <pre>{@code
+ * HadoopFileSystem files = new HadoopFileSystem(new Configuration());
+ * ScanOptions options = new ScanOptions().withFilter(Predicate.sql("day = '2019-01-24'"));
+ * try (Table table = Table.open(files, Arrays.asList("hdfs:///warehouse/flows"), options);
+ *     Scan scan = table.scan(options);
+ *     Batch first = scan.next()) {
+ *   System.out.println(first.rowCount());
+ * }
+ * }</pre>
+ */
+public final class HadoopFileSystem implements io.orcsieve.FileSystem {
+  /** Such as {@code s3a://bucket}, which Hadoop would take for the user's home folder. */
+  private static final Pattern BARE_ROOT = Pattern.compile("[\\w+.-]+:(//[^/]*)?");
+
+  private final Configuration conf;
+  private final Runnable beforeRead;
+
+  /** A path without a scheme is on the configuration's default file system. */
+  public HadoopFileSystem(Configuration conf) {
+    this(conf, () -> {});
+  }
+
+  /** Runs {@code beforeRead} ahead of each batch of ranges, as {@link HadoopStorage} does. */
+  public HadoopFileSystem(Configuration conf, Runnable beforeRead) {
+    this.conf = conf;
+    this.beforeRead = beforeRead;
+  }
+
+  @Override
+  public Entry file(String path) throws IOException {
+    Path file = toPath(path);
+    try {
+      FileStatus status = file.getFileSystem(conf).getFileStatus(file);
+      return status.isDirectory() ? null : entry(path, status);
+    } catch (FileNotFoundException | ParentNotDirectoryException nothingThere) {
+      return null;
+    } catch (AccessControlException refusal) {
+      throw denied(path, refusal);
+    }
+  }
+
+  @Override
+  public List<Entry> list(String folder) throws IOException {
+    Path path = toPath(folder);
+    FileSystem fileSystem = path.getFileSystem(conf);
+    FileStatus[] children;
+    try {
+      children = fileSystem.listStatus(path);
+    } catch (FileNotFoundException | ParentNotDirectoryException nothingThere) {
+      return null;
+    } catch (AccessControlException refusal) {
+      throw denied(folder, refusal);
+    }
+    // The listing of a file is that file.
+    if (children.length == 1 && children[0].getPath().equals(fileSystem.makeQualified(path))) {
+      return null;
+    }
+    String prefix = folder.endsWith("/") ? folder : folder + "/";
+    List<Entry> entries = new ArrayList<>();
+    for (FileStatus child : children) {
+      entries.add(entry(prefix + child.getPath().getName(), child));
+    }
+    return entries;
+  }
+
+  @Override
+  public String realPath(String folder) throws IOException {
+    Path path = toPath(folder);
+    return realPath(path.getFileSystem(conf).makeQualified(path));
+  }
+
+  /** Hadoop follows the local disk's links without saying so. */
+  private static String realPath(Path qualified) throws IOException {
+    File local = localFile(qualified);
+    return local == null ? qualified.toString() : "file:" + local.getCanonicalPath();
+  }
+
+  private static File localFile(Path qualified) {
+    boolean isLocal = "file".equals(qualified.toUri().getScheme());
+    return isLocal ? new File(qualified.toUri().getPath()) : null;
+  }
+
+  private static Entry entry(String path, FileStatus status) throws IOException {
+    Entry entry =
+        status.isDirectory()
+            ? Entry.folder(path)
+            : Entry.file(path, status.getLen())
+                .withVersion(Long.toString(status.getModificationTime()));
+    File local = localFile(status.getPath());
+    String realPath = realPath(status.getPath());
+    return local != null && Files.isSymbolicLink(local.toPath())
+        ? entry.withLinkTarget(realPath)
+        : entry.withRealPath(realPath);
+  }
+
+  /** An entry's version is its modification time, in milliseconds since 1970. */
+  @Override
+  public Storage open(Entry file) throws IOException {
+    HadoopStorage storage = new HadoopStorage(toPath(file.path()), conf, beforeRead);
+    if (file.version() != null && !isOfTime(file.version(), storage.modifiedMillis())) {
+      throw new IOException(file.path() + ": the file changed after it was listed");
+    }
+    return storage;
+  }
+
+  /** An S3 server may list a time in milliseconds, but HTTP gives it in whole seconds. */
+  private static boolean isOfTime(String version, long modifiedMillis) {
+    if (!version.matches("-?\\d{1,18}")) {
+      return false;
+    }
+    long difference = Math.abs(Long.parseLong(version) - modifiedMillis);
+    return difference == 0 || modifiedMillis % 1000 == 0 && difference < 1000;
+  }
+
+  private static Path toPath(String path) {
+    return new Path(BARE_ROOT.matcher(path).matches() ? path + "/" : path);
+  }
+
+  /** The library knows a refusal by this class. */
+  private static IOException denied(String path, AccessControlException refusal) {
+    IOException denied = new AccessDeniedException(path, null, refusal.getMessage());
+    denied.initCause(refusal);
+    return denied;
+  }
+}
