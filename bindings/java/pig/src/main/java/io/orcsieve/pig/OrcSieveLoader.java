@@ -1,21 +1,22 @@
 package io.orcsieve.pig;
 
-import io.orcsieve.OrcFile;
 import io.orcsieve.OrcSieveException;
 import io.orcsieve.Predicate;
+import io.orcsieve.Scan;
 import io.orcsieve.ScanOptions;
 import io.orcsieve.Type;
-import io.orcsieve.hadoop.HadoopStorage;
+import io.orcsieve.hadoop.HadoopFileSystem;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Properties;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.io.IOUtils;
 import org.apache.hadoop.mapreduce.InputFormat;
@@ -31,8 +32,10 @@ import org.apache.pig.ResourceStatistics;
 import org.apache.pig.backend.hadoop.executionengine.mapReduceLayer.PigSplit;
 import org.apache.pig.data.Tuple;
 import org.apache.pig.impl.logicalLayer.FrontendException;
+import org.apache.pig.impl.logicalLayer.schema.Schema;
 import org.apache.pig.impl.util.ObjectSerializer;
 import org.apache.pig.impl.util.UDFContext;
+import org.apache.pig.impl.util.Utils;
 import org.apache.pig.newplan.logical.expression.LogicalExpression;
 
 /**
@@ -69,7 +72,8 @@ public final class OrcSieveLoader extends LoadFunc implements LoadMetadata, Load
 
   /**
    * Reads every file as {@code schema}, such as {@code id bigint, name string}. If that is empty,
-   * the first file gives the schema, and must exist when the script is parsed.
+   * the first file and the partition folders give the schema, and must exist when the script is
+   * parsed.
    */
   public OrcSieveLoader(String filter, String schema) {
     this.filter = filter.trim();
@@ -95,7 +99,7 @@ public final class OrcSieveLoader extends LoadFunc implements LoadMetadata, Load
     conf = job.getConfiguration();
     try {
       if (givenSchema.isEmpty() && !planned().containsKey(SCHEMA)) {
-        planned().setProperty(SCHEMA, firstSchema().toString());
+        planned().setProperty(SCHEMA, findSchema());
       }
       return PigTypes.schema(schema(), location);
     } catch (IOException | OrcSieveException failure) {
@@ -106,30 +110,25 @@ public final class OrcSieveLoader extends LoadFunc implements LoadMetadata, Load
     }
   }
 
-  private Type firstSchema() throws IOException {
-    Type schema = TableFiles.find(location, conf, this::schemaOf);
-    if (schema == null) {
-      throw new IOException(
-          location + " has no ORC file to take a schema from; give one as the second argument");
+  /** Also binds the filter, so that a mistake in it stops the script before any job starts. */
+  private String findSchema() throws IOException {
+    FoundSchema found = new FoundSchema(location, conf);
+    Type whole = Type.parseSchema(found.with(found.keys()), TimeUnit.MILLISECONDS);
+    ScanOptions filtered = options(whole).withFilter(sqlFilter());
+    Scan.open(new HadoopFileSystem(conf), whole, Collections.emptyList(), filtered).close();
+
+    Schema asClause = Utils.getScriptSchema(signature, conf);
+    if (asClause != null && asClause.size() == found.storedColumnCount()) {
+      return found.with(Collections.emptyList());
     }
-    return schema;
+    List<String> keys = new ArrayList<>(found.keys());
+    keys.removeIf(this::isChosenByLocation);
+    return found.with(keys);
   }
 
-  /**
-   * Null for a file with no columns. Also binds the filter, so that a mistake in it stops the
-   * script before any job starts.
-   */
-  private Type schemaOf(FileStatus status) throws IOException {
-    try (HadoopStorage storage = new HadoopStorage(status.getPath(), conf);
-        OrcFile file = OrcFile.open(storage)) {
-      Type schema = file.schema();
-      if (schema.children().isEmpty()) {
-        return null;
-      }
-      PigTypes.schema(schema, storage.name());
-      file.scan(options(schema).withFilter(sqlFilter())).close();
-      return schema;
-    }
+  /** A script that names a key's folders, as in {@code flows/day=2019-*}, loads what is inside. */
+  private boolean isChosenByLocation(String key) {
+    return Pattern.compile("[/{,]" + Pattern.quote(key) + "=").matcher(location).find();
   }
 
   private static ScanOptions options(Type schema) {

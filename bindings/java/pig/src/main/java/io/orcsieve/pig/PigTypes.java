@@ -98,7 +98,7 @@ final class PigTypes {
     }
   }
 
-  /** Reads a column's value at a row. Timestamps must be in milliseconds. */
+  /** Reads a column's value at a row. Timestamps must be in milliseconds or finer. */
   static IntFunction<Object> values(Column column) {
     IntFunction<Object> present = presentValues(column);
     return column.nullCount() == 0
@@ -123,7 +123,9 @@ final class PigTypes {
       case DATE:
         return row -> new DateTime(TimeUnit.DAYS.toMillis(column.getInt(row)));
       case TIMESTAMP:
-        return row -> new DateTime(column.getLong(row));
+        // Files' times come in milliseconds, and those of partition folders in a finer unit.
+        long unitsInAMilli = type.timeUnit().convert(1, TimeUnit.MILLISECONDS);
+        return row -> new DateTime(Math.floorDiv(column.getLong(row), unitsInAMilli));
       case STRUCT:
         List<IntFunction<Object>> fields = new ArrayList<>();
         for (int i = 0; i < type.children().size(); i++) {

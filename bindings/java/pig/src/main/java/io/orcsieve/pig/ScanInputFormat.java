@@ -1,8 +1,17 @@
 package io.orcsieve.pig;
 
+import io.orcsieve.FileTask;
+import io.orcsieve.OrcSieveException;
 import io.orcsieve.ScanOptions;
+import io.orcsieve.Table;
+import io.orcsieve.hadoop.HadoopFileSystem;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.mapreduce.InputSplit;
@@ -10,11 +19,13 @@ import org.apache.hadoop.mapreduce.JobContext;
 import org.apache.hadoop.mapreduce.RecordReader;
 import org.apache.hadoop.mapreduce.TaskAttemptContext;
 import org.apache.hadoop.mapreduce.lib.input.FileInputFormat;
+import org.apache.hadoop.mapreduce.lib.input.FileSplit;
 import org.apache.hadoop.mapreduce.security.TokenCache;
 import org.apache.pig.LoadFunc;
 import org.apache.pig.data.Tuple;
+import org.apache.pig.impl.util.ObjectSerializer;
 
-/** Cuts files into byte ranges, each of which owns the stripes that start in it. */
+/** Plans a table's file tasks, and cuts them into byte ranges as Hadoop cuts any files. */
 final class ScanInputFormat extends FileInputFormat<Void, Tuple> {
   interface Options {
     ScanOptions get() throws IOException;
@@ -26,20 +37,50 @@ final class ScanInputFormat extends FileInputFormat<Void, Tuple> {
   /** Shared by all the splits of a task, which then parse the filter and read its lists once. */
   private ScanOptions options;
 
+  /** What {@link #getSplits} has planned. */
+  private final Map<Path, FileTask> tasks = new LinkedHashMap<>();
+
   ScanInputFormat(String location, Options source) {
     this.location = location;
     this.source = source;
   }
 
   @Override
-  protected List<FileStatus> listStatus(JobContext job) throws IOException {
-    String[] patterns = LoadFunc.getPathStrings(location);
-    Path[] paths = new Path[patterns.length];
-    for (int i = 0; i < paths.length; i++) {
-      paths[i] = new Path(patterns[i]);
+  public List<InputSplit> getSplits(JobContext job) throws IOException {
+    Configuration conf = job.getConfiguration();
+    Path[] named =
+        Arrays.stream(LoadFunc.getPathStrings(location)).map(Path::new).toArray(Path[]::new);
+    TokenCache.obtainTokensForNamenodes(job.getCredentials(), named, conf);
+    String schema;
+    List<String> paths = Globs.tablePaths(location, conf);
+    try (Table table = Table.open(new HadoopFileSystem(conf), paths, source.get())) {
+      schema = ObjectSerializer.serialize(table.schema());
+      tasks.clear();
+      for (FileTask task : table.tasks()) {
+        tasks.put(new Path(task.file().path()), task);
+      }
+    } catch (OrcSieveException failure) {
+      throw new IOException(failure.getMessage(), failure);
     }
-    TokenCache.obtainTokensForNamenodes(job.getCredentials(), paths, job.getConfiguration());
-    return TableFiles.list(location, job.getConfiguration());
+    List<InputSplit> splits = new ArrayList<>();
+    for (InputSplit split : super.getSplits(job)) {
+      FileSplit range = (FileSplit) split;
+      splits.add(new TaskSplit(range, tasks.get(range.getPath()), schema));
+    }
+    return splits;
+  }
+
+  /** The files for Hadoop to cut. */
+  @Override
+  protected List<FileStatus> listStatus(JobContext job) throws IOException {
+    List<FileStatus> files = new ArrayList<>();
+    for (Map.Entry<Path, FileTask> planned : tasks.entrySet()) {
+      Path path = planned.getKey();
+      long sizeBytes = planned.getValue().file().sizeBytes();
+      long blockBytes = path.getFileSystem(job.getConfiguration()).getDefaultBlockSize(path);
+      files.add(new FileStatus(sizeBytes, false, 0, blockBytes, 0, path));
+    }
+    return files;
   }
 
   @Override

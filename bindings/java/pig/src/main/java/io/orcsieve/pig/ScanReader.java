@@ -1,26 +1,25 @@
 package io.orcsieve.pig;
 
 import io.orcsieve.Batch;
-import io.orcsieve.OrcFile;
 import io.orcsieve.OrcSieveException;
 import io.orcsieve.Scan;
 import io.orcsieve.ScanOptions;
-import io.orcsieve.hadoop.HadoopStorage;
+import io.orcsieve.hadoop.HadoopFileSystem;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.function.IntFunction;
 import org.apache.hadoop.mapreduce.InputSplit;
 import org.apache.hadoop.mapreduce.RecordReader;
 import org.apache.hadoop.mapreduce.TaskAttemptContext;
-import org.apache.hadoop.mapreduce.lib.input.FileSplit;
 import org.apache.pig.data.Tuple;
 
 /** The rows of one split, as tuples. */
 final class ScanReader extends RecordReader<Void, Tuple> {
   private final ScanOptions options;
-  private HadoopStorage storage;
+  private String path;
   private Scan scan;
   private Batch batch;
   private final List<IntFunction<Object>> columns = new ArrayList<>();
@@ -34,16 +33,13 @@ final class ScanReader extends RecordReader<Void, Tuple> {
 
   @Override
   public void initialize(InputSplit input, TaskAttemptContext context) throws IOException {
-    FileSplit split = (FileSplit) input;
-    storage = new HadoopStorage(split.getPath(), context.getConfiguration(), context::progress);
-    try (OrcFile file = OrcFile.open(storage)) {
-      scan = file.scan(options.withSplit(split.getStart(), split.getStart() + split.getLength()));
+    TaskSplit split = (TaskSplit) input;
+    path = split.getPath().toUri().getPath();
+    HadoopFileSystem files = new HadoopFileSystem(context.getConfiguration(), context::progress);
+    try {
+      scan = Scan.open(files, split.schema(), Collections.singletonList(split.task()), options);
     } catch (OrcSieveException failure) {
       throw named(failure);
-    } finally {
-      if (scan == null) {
-        storage.close();
-      }
     }
   }
 
@@ -73,8 +69,7 @@ final class ScanReader extends RecordReader<Void, Tuple> {
 
   private IOException named(OrcSieveException failure) {
     String cause = failure.getMessage();
-    return new IOException(
-        cause.contains(storage.name()) ? cause : storage.name() + ": " + cause, failure);
+    return new IOException(cause.contains(path) ? cause : path + ": " + cause, failure);
   }
 
   @Override
@@ -106,7 +101,6 @@ final class ScanReader extends RecordReader<Void, Tuple> {
     closeBatch();
     if (scan != null) {
       scan.close();
-      storage.close();
     }
   }
 }

@@ -131,8 +131,7 @@ class LoaderTest {
     Path text = Files.write(folder.resolve("text"), Arrays.asList("1,ann", "2,bo"));
     PigServer server = pig.server();
     Exception failure = assertThrows(IOException.class, () -> server.registerQuery(load(text)));
-    assertEquals(
-        "file:" + text + ": not an ORC file", LogUtils.getPigException(failure).getMessage());
+    assertEquals(text + ": not an ORC file", LogUtils.getPigException(failure).getMessage());
   }
 
   @ParameterizedTest

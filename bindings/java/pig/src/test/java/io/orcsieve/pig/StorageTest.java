@@ -94,7 +94,7 @@ class StorageTest {
         "every = LOAD " + quote(Samples.everyType(folder)) + " USING " + Pigs.OURS + "();",
         "balanced = orcsieve_balance(every, 'flag', 2);",
         "STORE balanced INTO " + quote(table) + " USING " + STORAGE + "('flag', '-c SNAPPY');",
-        "others = FOREACH every GENERATE id, tiny ..;",
+        "others = FOREACH every GENERATE id, tiny .., flag;",
         "STORE others INTO " + quote(plain) + " USING OrcStorage();");
     List<Tuple> rows = pig.rows("result = LOAD " + quote(table) + " USING " + Pigs.OURS + "();");
     assertEquals(Samples.ROWS, rows.size());
