@@ -35,9 +35,9 @@ def plain(value: Any) -> Any:
         return [plain(value[field]) for field in range(value.type.num_fields)]
     if isinstance(value, pa.UnionScalar):
         return (value.type_code, plain(value.value))
-    own = value.as_py()
+    item = value.as_py()
     # Some engines keep the padding of char(6).
-    return own.rstrip(" ") if isinstance(own, str) and len(own) <= 6 else repr(own)
+    return item.rstrip(" ") if isinstance(item, str) and len(item) <= 6 else repr(item)
 
 
 def expected(file: Path) -> Any:

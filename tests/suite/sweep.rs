@@ -34,8 +34,8 @@ pub fn sweep(sample: &Sample, filters_per_column: usize) -> Vec<String> {
     for (path, _, column) in fields(&[], &sample.expected.clone().into()) {
         let mut selected: Vec<_> = (0..schema.fields().len()).collect();
         if column.len() > MAX_ROWS_FOR_ALL_COLUMNS {
-            let own = schema.index_of(&path.names()[0]).unwrap();
-            selected.retain(|&at| at == own || at == (own + 1) % schema.fields().len());
+            let filtered = schema.index_of(&path.names()[0]).unwrap();
+            selected.retain(|&at| at == filtered || at == (filtered + 1) % schema.fields().len());
         }
         let narrowed = sample.expected.project(&selected).unwrap();
         let names = narrowed.schema_ref().fields().iter().map(|field| ColumnPath::new([field.name()]));

@@ -72,9 +72,11 @@ pub struct ColumnDescription {
 
 /// The ids of a column and of those nested in it, which follow it.
 fn subtree(tail: &Tail, id: usize) -> std::ops::RangeInclusive<usize> {
-    id..=std::iter::successors(Some(id), |&last| tail.columns[last].children.last().copied())
-        .last()
-        .unwrap_or(id)
+    let mut last = id;
+    while let Some(&child) = tail.columns[last].children.last() {
+        last = child;
+    }
+    id..=last
 }
 
 impl OrcFile {

@@ -90,14 +90,14 @@ impl Message {
     }
 
     pub fn number(&self, tag: u64) -> usize {
-        match self.0.iter().find(|(own, _)| *own == tag) {
+        match self.0.iter().find(|(field_tag, _)| *field_tag == tag) {
             Some((_, Field::Number(number))) => usize::try_from(*number).unwrap(),
             _ => 0,
         }
     }
 
     pub fn with_number(mut self, tag: u64, number: usize) -> Self {
-        self.0.retain(|(own, _)| *own != tag);
+        self.0.retain(|(field_tag, _)| *field_tag != tag);
         self.0.insert(0, (tag, Field::Number(number as u64)));
         self
     }
@@ -110,7 +110,7 @@ impl Message {
     /// Takes out the messages of a repeated field.
     pub fn take_all(&mut self, tag: u64) -> Vec<Self> {
         let inner = |(_, field)| if let Field::Bytes(bytes) = field { Self::parse(&bytes) } else { None };
-        self.0.extract_if(.., |(own, _)| *own == tag).filter_map(inner).collect()
+        self.0.extract_if(.., |(field_tag, _)| *field_tag == tag).filter_map(inner).collect()
     }
 }
 

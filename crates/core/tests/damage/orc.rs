@@ -55,7 +55,7 @@ pub static FIXTURES: LazyLock<Vec<Fixture>> = LazyLock::new(|| {
 
 /// Files of many types come up more often.
 fn fixture_of(seed: u64) -> &'static Fixture {
-    FIXTURES.choose_weighted(&mut StdRng::seed_from_u64(!seed), |own| own.rows.num_columns()).unwrap()
+    FIXTURES.choose_weighted(&mut StdRng::seed_from_u64(!seed), |fixture| fixture.rows.num_columns()).unwrap()
 }
 
 fn damaged(seed: u64) -> Vec<u8> {
@@ -154,15 +154,20 @@ fn attempt(seed: u64, bytes: &[u8]) -> bool {
         let options = options(rows, random);
         // Damage may rename or retype a column, which the file's reader cannot know to be damage.
         let Ok(scan) = file.scan(&options).inspect_err(|_| {
-            let own = file.schema(&ScanOptions::default().with_timestamp_unit(TimestampUnit::Microsecond));
-            assert_ne!(own.unwrap(), rows.schema());
+            let schema = file.schema(&ScanOptions::default().with_timestamp_unit(TimestampUnit::Microsecond));
+            assert_ne!(schema.unwrap(), rows.schema());
         }) else {
             continue;
         };
         for batch in scan {
             match batch {
-                Ok(batch) => batch.columns().iter().for_each(|own| own.to_data().validate_full().unwrap()),
-                Err(error) => (check(&error, true), is_accepted = false).0,
+                Ok(batch) => {
+                    batch.columns().iter().for_each(|column| column.to_data().validate_full().unwrap())
+                }
+                Err(error) => {
+                    check(&error, true);
+                    is_accepted = false;
+                }
             }
         }
     }
@@ -171,7 +176,7 @@ fn attempt(seed: u64, bytes: &[u8]) -> bool {
 
 #[test]
 fn a_file_taken_apart_and_put_together_has_its_rows() {
-    let whole = |own: &'static Fixture| Some((own, own.layout.as_ref()?.assemble(|_, _| ())));
+    let whole = |fixture: &'static Fixture| Some((fixture, fixture.layout.as_ref()?.assemble(|_, _| ())));
     let all: Vec<_> = FIXTURES.iter().filter_map(whole).collect();
     assert!(all.len() > 40);
     for (fixture, bytes) in all {

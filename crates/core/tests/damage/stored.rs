@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::{harm::damage, orc::FIXTURES};
 
 static ROWS: LazyLock<RecordBatch> =
-    LazyLock::new(|| FIXTURES.iter().find(|own| own.name == "types.none").unwrap().rows.clone());
+    LazyLock::new(|| FIXTURES.iter().find(|fixture| fixture.name == "types.none").unwrap().rows.clone());
 
 /// Keys of every primitive type: alone, with sort columns, exact and thinned.
 static SUMMARIES: LazyLock<Vec<Summary>> = LazyLock::new(|| {

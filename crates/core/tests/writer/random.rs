@@ -43,7 +43,12 @@ impl Random {
         let declared = |text: &str| HashMap::from([("orc.type".to_owned(), text.to_owned())]);
         let bounded =
             ["char(6)", "varchar(6)"].map(|text| Field::new("", Utf8, true).with_metadata(declared(text)));
-        plain.into_iter().chain(times).map(|own| Field::new("", own, true)).chain(bounded).collect()
+        plain
+            .into_iter()
+            .chain(times)
+            .map(|data_type| Field::new("", data_type, true))
+            .chain(bounded)
+            .collect()
     }
 
     pub fn field(&mut self, name: &str, depth: u32) -> Field {

@@ -77,7 +77,7 @@ pub(super) struct Decoders {
 }
 
 /// The outcome of feeding part of a chunk to its codec.
-pub(super) struct Progress {
+pub(super) struct CodecProgress {
     pub written_bytes: usize,
     /// How much more input the codec needs before it can write anything; `None` at the chunk's end.
     pub wanted_bytes: Option<usize>,
@@ -126,7 +126,7 @@ impl Decoders {
     }
 
     /// Decompresses the next `part` of a chunk. `out` must have room for the rest of the chunk.
-    pub fn part(&mut self, kind: CompressionKind, part: &[u8], out: &mut [u8]) -> Result<Progress> {
+    pub fn part(&mut self, kind: CompressionKind, part: &[u8], out: &mut [u8]) -> Result<CodecProgress> {
         let (read_bytes, progress) = if kind == CompressionKind::Zlib {
             let zlib = self.partial_zlib.get_or_insert_with(|| Inflate::new(false, 15));
             let (read, written) = (zlib.total_in(), zlib.total_out());
@@ -134,7 +134,7 @@ impl Decoders {
                 zlib.decompress(part, out, InflateFlush::NoFlush).map_err(|e| damaged(e.as_str()))?;
             let wanted_bytes = (status != Status::StreamEnd).then_some(1);
             let written_bytes = to_usize(zlib.total_out() - written);
-            (to_usize(zlib.total_in() - read), Progress { written_bytes, wanted_bytes })
+            (to_usize(zlib.total_in() - read), CodecProgress { written_bytes, wanted_bytes })
         } else {
             let (mut input, mut output) = (InBuffer::around(part), OutBuffer::around(out));
             let zstd = self.zstd.get_or_insert_default();
@@ -147,7 +147,10 @@ impl Decoders {
                     return Err(damaged("it is larger than the file's block size"));
                 }
             }
-            (input.pos(), Progress { written_bytes: output.pos(), wanted_bytes: (hint > 0).then_some(hint) })
+            (
+                input.pos(),
+                CodecProgress { written_bytes: output.pos(), wanted_bytes: (hint > 0).then_some(hint) },
+            )
         };
         if read_bytes < part.len() && progress.wanted_bytes.is_some() {
             return Err(damaged("it is larger than the file's block size"));

@@ -15,7 +15,7 @@ use crate::{
 };
 
 #[derive(Clone)]
-pub(crate) struct Input {
+pub(crate) struct StoredStream {
     storage: Storage,
     /// Where the stream lies in the file. Every other offset is relative to its start.
     extent: Range<u64>,
@@ -33,7 +33,7 @@ const MIN_ROUND_BYTES: u64 = 64 << 10;
 /// A miss on slow storage reads at least this much, so that a chunk header brings its body along.
 const MIN_MISS_BYTES: u64 = 256 << 10;
 
-impl Input {
+impl StoredStream {
     pub fn new(storage: Storage, extent: Range<u64>, forecast: Vec<Range<u64>>) -> Self {
         Self { storage, extent, held: VecDeque::new(), forecast: forecast.into(), round_bytes: u64::MAX }
     }
@@ -44,8 +44,8 @@ impl Input {
 
     /// Fetches the forecasts of `inputs` in one call. If they exceed `budget_bytes`, each input gets
     /// its share now and fetches as much again whenever that runs out.
-    pub fn fetch_ahead(storage: &Storage, inputs: &mut [&mut Input], budget_bytes: u64) -> Result<()> {
-        let forecast_bytes = |input: &Input| input.forecast.iter().map(length).sum::<u64>();
+    pub fn fetch_ahead(storage: &Storage, inputs: &mut [&mut StoredStream], budget_bytes: u64) -> Result<()> {
+        let forecast_bytes = |input: &StoredStream| input.forecast.iter().map(length).sum::<u64>();
         let total: u64 = inputs.iter().map(|input| forecast_bytes(input)).sum();
         let rounds = total.div_ceil(budget_bytes.max(1)).max(1);
         for input in inputs.iter_mut() {
@@ -54,7 +54,7 @@ impl Input {
         Self::fetch_round(storage, inputs)
     }
 
-    fn fetch_round(storage: &Storage, inputs: &mut [&mut Input]) -> Result<()> {
+    fn fetch_round(storage: &Storage, inputs: &mut [&mut StoredStream]) -> Result<()> {
         let (mut owners, mut ranges) = (Vec::new(), Vec::new());
         for (owner, input) in inputs.iter_mut().enumerate() {
             let mut allowance = input.round_bytes;

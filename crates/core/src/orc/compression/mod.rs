@@ -6,9 +6,9 @@ mod pool;
 mod stream;
 
 pub(crate) use codec::{Codec, check_metadata_size};
-pub(crate) use input::Input;
+pub(crate) use input::StoredStream;
 pub(crate) use pool::Pool;
-pub(crate) use stream::{Demand, PADDING, Position, Stream};
+pub(crate) use stream::{Demand, PADDING, Stream, StreamPosition};
 
 /// The bytes before each compression chunk.
 pub(crate) const HEADER_BYTES: usize = 3;

@@ -3,7 +3,7 @@
 use std::{ops::Range, sync::Arc};
 
 use super::{
-    Codec, HEADER_BYTES, Input, Pool, parse_header,
+    Codec, HEADER_BYTES, Pool, StoredStream, parse_header,
     pool::{Buffer, Workspace},
 };
 use crate::{Error, Result, sizes::to_usize};
@@ -19,7 +19,7 @@ const STEP_BYTES: usize = 1 << 10;
 
 /// A place in a stream. Without compression the stream is one chunk, at 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Position {
+pub(crate) struct StreamPosition {
     /// The stored offset of a chunk's header.
     pub chunk: u64,
     /// An offset in that chunk's plain bytes.
@@ -31,15 +31,15 @@ pub(crate) struct Position {
 pub(crate) enum Demand {
     All,
     /// These ascending spans, and an unknown little more after each.
-    Spans(Vec<Range<Position>>),
+    Spans(Vec<Range<StreamPosition>>),
 }
 
 impl Demand {
     /// How far into its chunk the reading at `from` is sure to go: to the end of the current span,
     /// or with `across_gaps` to the end of the chunk's last span.
-    fn sure_until(&self, from: Position, across_gaps: bool) -> u64 {
+    fn sure_until(&self, from: StreamPosition, across_gaps: bool) -> u64 {
         let Self::Spans(spans) = self else { return u64::MAX };
-        let limit = if across_gaps { Position { offset: u64::MAX, ..from } } else { from };
+        let limit = if across_gaps { StreamPosition { offset: u64::MAX, ..from } } else { from };
         match spans[..spans.partition_point(|span| span.start <= limit)].last() {
             Some(span) if span.end.chunk > from.chunk => u64::MAX,
             Some(span) if span.end.chunk == from.chunk => span.end.offset,
@@ -49,19 +49,19 @@ impl Demand {
 }
 
 /// The chunk whose bytes end the buffer.
-struct Chunk {
+struct OpenChunk {
     /// The place just after the last byte produced.
-    reached: Position,
+    reached: StreamPosition,
     /// How many of the bytes before `reached` are still in the buffer.
     buffered: usize,
     /// The stored bytes not yet read.
     unread: Range<u64>,
-    state: State,
+    state: ChunkState,
     /// The bytes read beyond what was sure to be needed; steps grow with it.
     guessed_bytes: usize,
 }
 
-enum State {
+enum ChunkState {
     Original,
     Partial { workspace: Box<Workspace>, wanted_bytes: usize },
     Done,
@@ -74,21 +74,21 @@ pub(crate) struct Stream {
     end: usize,
     /// Bytes to drop before the next one is read. Skipping and seeking do no I/O by themselves.
     skip_bytes: u64,
-    chunk: Option<Chunk>,
+    chunk: Option<OpenChunk>,
     next_chunk: u64,
-    input: Input,
+    input: StoredStream,
     codec: Codec,
     demand: Demand,
     pool: Arc<Pool>,
 }
 
 impl Stream {
-    pub fn new(input: Input, codec: Codec, demand: Demand, pool: Arc<Pool>) -> Self {
+    pub fn new(input: StoredStream, codec: Codec, demand: Demand, pool: Arc<Pool>) -> Self {
         let buffer = Buffer::default();
         Self { buffer, at: 0, end: 0, skip_bytes: 0, chunk: None, next_chunk: 0, input, codec, demand, pool }
     }
 
-    pub fn seek(&mut self, to: Position) {
+    pub fn seek(&mut self, to: StreamPosition) {
         if let Some(chunk) = self.chunk.as_ref().filter(|chunk| chunk.reached.chunk == to.chunk) {
             let back = to_usize(chunk.reached.offset.saturating_sub(to.offset));
             if back <= chunk.buffered {
@@ -153,9 +153,9 @@ impl Stream {
     fn fill(&mut self, size: usize) -> Result<()> {
         while self.available() < size {
             match self.chunk.as_ref().map(|chunk| &chunk.state) {
-                None | Some(State::Done) => self.open_chunk()?,
-                Some(State::Original) => self.read_original(size)?,
-                Some(State::Partial { .. }) => self.decompress_part()?,
+                None | Some(ChunkState::Done) => self.open_chunk()?,
+                Some(ChunkState::Original) => self.read_original(size)?,
+                Some(ChunkState::Partial { .. }) => self.decompress_part()?,
             }
             let dropped = self.skip_bytes.min(self.available() as u64);
             self.at += to_usize(dropped);
@@ -165,7 +165,7 @@ impl Stream {
     }
 
     fn close_chunk(&mut self) {
-        if let Some(Chunk { state: State::Partial { workspace, .. }, .. }) = self.chunk.take() {
+        if let Some(OpenChunk { state: ChunkState::Partial { workspace, .. }, .. }) = self.chunk.take() {
             self.pool.return_workspace(workspace);
         }
     }
@@ -205,8 +205,9 @@ impl Stream {
         };
         self.make_room()?;
         self.next_chunk = unread.end;
-        let reached = Position { chunk: start, offset: 0 };
-        let mut chunk = Chunk { reached, buffered: 0, unread, state: State::Original, guessed_bytes: 0 };
+        let reached = StreamPosition { chunk: start, offset: 0 };
+        let mut chunk =
+            OpenChunk { reached, buffered: 0, unread, state: ChunkState::Original, guessed_bytes: 0 };
         if !original {
             let stored_bytes = to_usize(chunk.unread.end - chunk.unread.start);
             let sure_bytes = to_usize(self.demand.sure_until(reached, true).max(self.skip_bytes));
@@ -218,12 +219,12 @@ impl Stream {
             {
                 workspace.decoders.restart()?;
                 let wanted_bytes = stored_bytes * sure_bytes / self.codec.block_bytes;
-                chunk.state = State::Partial { workspace, wanted_bytes };
+                chunk.state = ChunkState::Partial { workspace, wanted_bytes };
             } else {
                 let body = self.input.get(chunk.unread.start, stored_bytes, &mut workspace.stored)?;
                 let out = &mut self.buffer.bytes[self.end..][..self.codec.block_bytes];
                 chunk.buffered = workspace.decoders.whole(self.codec.kind, body, out)?;
-                (chunk.reached.offset, chunk.state) = (chunk.buffered as u64, State::Done);
+                (chunk.reached.offset, chunk.state) = (chunk.buffered as u64, ChunkState::Done);
                 self.end += chunk.buffered;
                 self.pool.return_workspace(workspace);
                 self.shrink_last_buffer()?;
@@ -269,7 +270,7 @@ impl Stream {
         chunk.buffered += wanted;
         self.end += wanted;
         if chunk.unread.is_empty() {
-            chunk.state = State::Done;
+            chunk.state = ChunkState::Done;
             if self.at == 0 {
                 self.shrink_last_buffer()?;
             }
@@ -280,7 +281,7 @@ impl Stream {
 
     fn decompress_part(&mut self) -> Result<()> {
         let Some(chunk) = &mut self.chunk else { return Ok(()) };
-        let State::Partial { workspace, wanted_bytes } = &mut chunk.state else { return Ok(()) };
+        let ChunkState::Partial { workspace, wanted_bytes } = &mut chunk.state else { return Ok(()) };
         let guess = (chunk.guessed_bytes / 16).max(STEP_BYTES);
         chunk.guessed_bytes += guess;
         let size = guess.max(*wanted_bytes).min(to_usize(chunk.unread.end - chunk.unread.start));
@@ -298,7 +299,9 @@ impl Stream {
                     "a compression chunk does not decompress: it is cut short or too large",
                 ));
             }
-            if let State::Partial { workspace, .. } = std::mem::replace(&mut chunk.state, State::Done) {
+            if let ChunkState::Partial { workspace, .. } =
+                std::mem::replace(&mut chunk.state, ChunkState::Done)
+            {
                 self.pool.return_workspace(workspace);
             }
         }
@@ -324,7 +327,7 @@ impl Stream {
         let storage = Storage { source, policy: IoPolicy::local(), meter: meter.clone() };
         let codec = Codec { kind: crate::orc::format::proto::CompressionKind::None, block_bytes: 7 };
         Self::new(
-            Input::new(storage, 0..bytes.len() as u64, Vec::new()),
+            StoredStream::new(storage, 0..bytes.len() as u64, Vec::new()),
             codec,
             Demand::All,
             Pool::new(meter),

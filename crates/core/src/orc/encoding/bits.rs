@@ -97,8 +97,8 @@ impl BitDecoder {
         let partly_used = self.bytes.get(end / 8).copied();
         self.bytes.resize((count.div_ceil(64) + 1) * 8, 0);
         let word = |pair: &[[u8; 8]]| {
-            let (own, next) = (u64::from_be_bytes(pair[0]), u64::from(pair[1][0]));
-            (own << shift | next >> (8 - shift)).reverse_bits()
+            let (word, next) = (u64::from_be_bytes(pair[0]), u64::from(pair[1][0]));
+            (word << shift | next >> (8 - shift)).reverse_bits()
         };
         self.bits.words.extend(self.bytes.as_chunks().0.windows(2).map(word));
         if let Some(last) = self.bits.words.last_mut() {

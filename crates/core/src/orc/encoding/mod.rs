@@ -13,7 +13,7 @@ pub(crate) use integers::{IntegerDecoder, Version};
 pub(crate) use unpack::Lane;
 pub(crate) use varint::read_wide_varints;
 
-use crate::orc::compression::Position;
+use crate::orc::compression::StreamPosition;
 
 /// The next `count` values, and which of them to keep.
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +48,7 @@ impl Rows<'_> {
 /// Where a row group starts in one stream.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Mark {
-    pub position: Position,
+    pub position: StreamPosition,
     /// The values of the run at `position` that belong to earlier rows.
     pub run_values: usize,
     /// The same for the bits of a boolean stream's byte.

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Result,
     orc::{
-        compression::{Demand, HEADER_BYTES, Input, Position, Stream},
+        compression::{Demand, HEADER_BYTES, StoredStream, Stream, StreamPosition},
         encoding::Mark,
         trust,
     },
@@ -46,7 +46,7 @@ pub(crate) struct OpenStream {
 struct Planned {
     column: usize,
     kind: StreamKind,
-    input: Input,
+    input: StoredStream,
     demand: Demand,
     marks: Arc<[Mark]>,
 }
@@ -112,7 +112,7 @@ impl ColumnStreams {
         }
         let planned = all.iter_mut().flat_map(|streams| &mut streams.planned);
         let mut inputs: Vec<_> = planned.map(|planned| &mut planned.input).collect();
-        Input::fetch_ahead(&stripe.storage, &mut inputs, budget_bytes)
+        StoredStream::fetch_ahead(&stripe.storage, &mut inputs, budget_bytes)
     }
 
     /// `None` if the stream was not planned, as an absent PRESENT stream is not.
@@ -137,7 +137,7 @@ impl Planned {
         Self {
             column,
             kind,
-            input: Input::new(stripe.storage.clone(), extent, forecast),
+            input: StoredStream::new(stripe.storage.clone(), extent, forecast),
             demand,
             marks: Arc::new([]),
         }
@@ -168,7 +168,13 @@ impl Planned {
             join(wanted.groups.iter().map(range).filter(|range| !range.is_empty()).collect(), |_, gap| {
                 gap == 0
             });
-        Self { column, kind, input: Input::new(stripe.storage.clone(), extent, forecast), demand, marks }
+        Self {
+            column,
+            kind,
+            input: StoredStream::new(stripe.storage.clone(), extent, forecast),
+            demand,
+            marks,
+        }
     }
 }
 
@@ -253,7 +259,10 @@ fn marks(stripe: &Stripe, column: usize) -> Result<Option<Vec<Arc<[Mark]>>>> {
 /// or an offset alone.
 fn mark(numbers: &[u64], place: usize) -> Mark {
     Mark {
-        position: Position { chunk: if place == 2 { numbers[0] } else { 0 }, offset: numbers[place - 1] },
+        position: StreamPosition {
+            chunk: if place == 2 { numbers[0] } else { 0 },
+            offset: numbers[place - 1],
+        },
         run_values: numbers.get(place).copied().map_or(0, to_usize),
         bits: numbers.get(place + 1).copied().map_or(0, to_usize),
     }

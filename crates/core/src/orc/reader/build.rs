@@ -6,14 +6,14 @@ use arrow::{
 };
 
 use super::{
-    Marked, Origin, Shape, Values,
+    Marked, Origin, Shape, ValueReader,
     clock::{Clock, convert_days},
     decimal::{Decimals, decimal_array},
     dictionary::{Dictionary, DictionaryStrings, Entries},
     nested::{Collections, Member, Repeated, Structs, Unions, Widened},
-    nulls::Reader,
+    nulls::ColumnReader,
     primitive::{Booleans, Finish, Floats, Integers, TinyIntegers, array_of},
-    strings::{Content, DirectStrings},
+    strings::{DirectStrings, StringKind},
     timestamp::Timestamps,
 };
 use crate::{
@@ -41,11 +41,11 @@ pub(super) struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    pub fn reader(&self, shape: &Shape) -> Result<Reader> {
+    pub fn reader(&self, shape: &Shape) -> Result<ColumnReader> {
         let name = shape.field.name();
-        let (column, values): (_, Box<dyn Values>) = match &shape.origin {
+        let (column, values): (_, Box<dyn ValueReader>) = match &shape.origin {
             Origin::Constant(value) => {
-                return Ok(Reader::new(name.clone(), None, Box::new(Repeated(value.clone()))));
+                return Ok(ColumnReader::new(name.clone(), None, Box::new(Repeated(value.clone()))));
             }
             Origin::Member { column, child } => (*column, Box::new(Member(self.reader(child)?))),
             Origin::Stored { column, decoded, children } => {
@@ -60,7 +60,7 @@ impl Builder<'_> {
         };
         let present = self.streams.open(self.stripe, column, Present);
         let present = present.map(|open| Marked { decoder: BitDecoder::new(open.stream), marks: open.marks });
-        Ok(Reader::new(name.clone(), present, values))
+        Ok(ColumnReader::new(name.clone(), present, values))
     }
 
     fn values(
@@ -69,7 +69,7 @@ impl Builder<'_> {
         column: usize,
         decoded: &DataType,
         children: &[Shape],
-    ) -> Result<Box<dyn Values>> {
+    ) -> Result<Box<dyn ValueReader>> {
         let (tail, stored) = (&self.stripe.tail, &self.stripe.tail.columns[column]);
         let children = children.iter().map(|child| self.reader(child)).collect::<Result<Vec<_>>>()?;
         let raw = || self.marked(column, Data, |stream| stream);
@@ -185,11 +185,11 @@ impl Builder<'_> {
         self.marked(column, kind, |stream| IntegerDecoder::new(stream, version, signed))
     }
 
-    fn integers<T: Lane>(&self, column: usize, finish: Finish<T>) -> Result<Box<dyn Values>> {
+    fn integers<T: Lane>(&self, column: usize, finish: Finish<T>) -> Result<Box<dyn ValueReader>> {
         Ok(Box::new(Integers { data: self.runs(column, Data, true)?, values: Vec::new(), finish }))
     }
 
-    fn dates(&self, shape: &Shape, column: usize) -> Result<Box<dyn Values>> {
+    fn dates(&self, shape: &Shape, column: usize) -> Result<Box<dyn ValueReader>> {
         let calendar = self.stripe.tail.calendar;
         let rewrite = shape.options.rewrite.as_ref().map(|basis| basis.calendar);
         if calendar != Calendar::Hybrid && rewrite.is_none() {
@@ -202,12 +202,12 @@ impl Builder<'_> {
         self.integers(column, Box::new(finish))
     }
 
-    fn content(&self, shape: &Shape, column: usize) -> Content {
+    fn content(&self, shape: &Shape, column: usize) -> StringKind {
         let padded = self.stripe.tail.columns[column].kind == TypeKind::Char;
-        Content { text: shape.field.data_type() == &DataType::Utf8, padded }
+        StringKind { text: shape.field.data_type() == &DataType::Utf8, padded }
     }
 
-    fn strings(&self, shape: &Shape, column: usize) -> Result<Box<dyn Values>> {
+    fn strings(&self, shape: &Shape, column: usize) -> Result<Box<dyn ValueReader>> {
         if self.stripe.dictionary_size(column).is_none() {
             return Ok(Box::new(DirectStrings {
                 data: self.marked(column, Data, |stream| stream)?,

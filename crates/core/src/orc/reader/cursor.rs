@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrow::array::ArrayRef;
 
-use super::{Shape, build::Builder, nulls::Reader};
+use super::{Shape, build::Builder, nulls::ColumnReader};
 use crate::{
     Result,
     orc::{
@@ -26,7 +26,7 @@ pub(crate) struct CursorSource<'a> {
 }
 
 pub(crate) struct Cursor {
-    reader: Reader,
+    reader: ColumnReader,
     /// The rows of a row group, if the reader can seek.
     stride: Option<usize>,
     next_row: usize,

@@ -7,7 +7,7 @@ use arrow::{
     buffer::NullBuffer,
 };
 
-use super::{Marked, Values, nulls::spread};
+use super::{Marked, ValueReader, nulls::spread};
 use crate::{
     Error, Result,
     orc::{
@@ -34,7 +34,7 @@ pub(super) struct Decimals {
     pub scales: Vec<i32>,
 }
 
-impl Values for Decimals {
+impl ValueReader for Decimals {
     fn seek(&mut self, group: usize) {
         self.data.seek(group, |stream, mark| stream.seek(mark.position));
         self.stored_scales.seek(group, IntegerDecoder::seek);

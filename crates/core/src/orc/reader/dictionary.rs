@@ -9,10 +9,10 @@ use arrow::{
 };
 
 use super::{
-    Marked, Shape, Values,
+    Marked, Shape, ValueReader,
     build::Builder,
     nulls::spread,
-    strings::{COPY_BYTES, Content, byte_array, total_length, trim_padding},
+    strings::{COPY_BYTES, StringKind, byte_array, total_length, trim_padding},
 };
 use crate::{
     Error, Result,
@@ -29,7 +29,7 @@ pub(super) struct Dictionary {
     stored_lengths: IntegerDecoder<i32>,
     stored_bytes: Stream,
     size: usize,
-    content: Content,
+    content: StringKind,
     lengths: Vec<i32>,
     starts: Vec<usize>,
     /// Ends with [`COPY_BYTES`] of padding.
@@ -44,7 +44,7 @@ impl Dictionary {
         stored_lengths: IntegerDecoder<i32>,
         stored_bytes: Stream,
         size: usize,
-        content: Content,
+        content: StringKind,
         memory: Reservation,
     ) -> Self {
         let (lengths, starts, bytes) = (Vec::new(), Vec::new(), vec![0; COPY_BYTES]);
@@ -135,7 +135,7 @@ pub(super) struct DictionaryStrings {
     pub entries: Entries,
 }
 
-impl Values for DictionaryStrings {
+impl ValueReader for DictionaryStrings {
     fn seek(&mut self, group: usize) {
         self.data.seek(group, IntegerDecoder::seek);
     }

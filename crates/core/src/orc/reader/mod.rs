@@ -28,7 +28,7 @@ use crate::{
 };
 
 /// The values of one column, apart from its nulls.
-trait Values: Send {
+trait ValueReader: Send {
     fn seek(&mut self, group: usize);
 
     /// Adds the kept ones of the next values to the batch.

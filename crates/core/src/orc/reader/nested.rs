@@ -13,8 +13,8 @@ use arrow::{
 };
 
 use super::{
-    Marked, Values,
-    nulls::{Reader, spread},
+    Marked, ValueReader,
+    nulls::{ColumnReader, spread},
     strings::{take_offsets, total_length},
 };
 use crate::{
@@ -25,10 +25,10 @@ use crate::{
 /// The fields of a struct have rows only where the struct is not null.
 pub(super) struct Structs {
     pub fields: Fields,
-    pub children: Vec<Reader>,
+    pub children: Vec<ColumnReader>,
 }
 
-impl Values for Structs {
+impl ValueReader for Structs {
     fn seek(&mut self, group: usize) {
         self.children.iter_mut().for_each(|child| child.seek(group));
     }
@@ -45,9 +45,9 @@ impl Values for Structs {
 }
 
 /// One field of a struct, in place of the struct.
-pub(super) struct Member(pub Reader);
+pub(super) struct Member(pub ColumnReader);
 
-impl Values for Member {
+impl ValueReader for Member {
     fn seek(&mut self, group: usize) {
         self.0.seek(group);
     }
@@ -68,13 +68,13 @@ pub(super) struct Collections {
     pub element: FieldRef,
     /// Whether an entry with a null key is left out, or is an error.
     pub may_drop_entries: bool,
-    pub children: Vec<Reader>,
+    pub children: Vec<ColumnReader>,
     pub lengths: Vec<i32>,
     pub scratch: Vec<i32>,
     pub element_picks: Vec<u32>,
 }
 
-impl Values for Collections {
+impl ValueReader for Collections {
     fn seek(&mut self, group: usize) {
         self.stored_lengths.seek(group, IntegerDecoder::seek);
         self.children.iter_mut().for_each(|child| child.seek(group));
@@ -157,12 +157,12 @@ fn keep_entries(
 pub(super) struct Unions {
     pub stored_tags: Marked<ByteDecoder>,
     pub variants: UnionFields,
-    pub children: Vec<Reader>,
+    pub children: Vec<ColumnReader>,
     pub tags: Vec<u8>,
     pub scratch: Vec<u8>,
 }
 
-impl Values for Unions {
+impl ValueReader for Unions {
     fn seek(&mut self, group: usize) {
         self.stored_tags.seek(group, ByteDecoder::seek);
         self.children.iter_mut().for_each(|child| child.seek(group));
@@ -189,7 +189,7 @@ impl Values for Unions {
 
     fn finish(&mut self, len: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
         let tags = spread(&mut self.tags, nulls.as_ref());
-        let variant = |(tag, child): (u8, &mut Reader)| {
+        let variant = |(tag, child): (u8, &mut ColumnReader)| {
             let tagged = NullBuffer::new(BooleanBuffer::collect_bool(len, |row| tags[row] == tag));
             child.finish(len, NullBuffer::union(Some(&tagged), nulls.as_ref()).as_ref())
         };
@@ -202,7 +202,7 @@ impl Values for Unions {
 /// The one value of an array, for every row.
 pub(super) struct Repeated(pub ArrayRef);
 
-impl Values for Repeated {
+impl ValueReader for Repeated {
     fn seek(&mut self, _: usize) {}
 
     fn read(&mut self, _: Rows) -> Result<()> {
@@ -219,11 +219,11 @@ impl Values for Repeated {
 
 /// Values of a narrower type than the one wanted.
 pub(super) struct Widened {
-    pub stored: Box<dyn Values>,
+    pub stored: Box<dyn ValueReader>,
     pub data_type: DataType,
 }
 
-impl Values for Widened {
+impl ValueReader for Widened {
     fn seek(&mut self, group: usize) {
         self.stored.seek(group);
     }

@@ -5,24 +5,24 @@ use arrow::{
     buffer::{BooleanBuffer, NullBuffer},
 };
 
-use super::{Marked, Values, take_batch};
+use super::{Marked, ValueReader, take_batch};
 use crate::{
     Result,
     orc::encoding::{BitDecoder, Rows},
 };
 
 /// A column's values together with its nulls.
-pub(super) struct Reader {
+pub(super) struct ColumnReader {
     present: Option<Marked<BitDecoder>>,
     valid: BooleanBufferBuilder,
     value_picks: Vec<u32>,
-    values: Box<dyn Values>,
+    values: Box<dyn ValueReader>,
     /// For messages.
     name: String,
 }
 
-impl Reader {
-    pub fn new(name: String, present: Option<Marked<BitDecoder>>, values: Box<dyn Values>) -> Self {
+impl ColumnReader {
+    pub fn new(name: String, present: Option<Marked<BitDecoder>>, values: Box<dyn ValueReader>) -> Self {
         Self { present, valid: BooleanBufferBuilder::new(0), value_picks: Vec::new(), values, name }
     }
 
@@ -54,14 +54,11 @@ impl Reader {
 
     /// Ends the batch: `len` rows, of which this reader was asked for those that `outer` leaves valid.
     pub fn finish(&mut self, len: usize, outer: Option<&NullBuffer>) -> Result<ArrayRef> {
-        let own = self
-            .present
-            .as_ref()
-            .map(|_| NullBuffer::new(self.valid.finish()))
-            .filter(|own| own.null_count() > 0);
-        let nulls = match (own, outer) {
-            (Some(own), Some(outer)) => Some(NullBuffer::new(spread_bits(own.inner(), outer))),
-            (own, outer) => own.or(outer.cloned()),
+        let stored = self.present.is_some().then(|| NullBuffer::new(self.valid.finish()));
+        let nulls = match (stored.filter(|nulls| nulls.null_count() > 0), outer) {
+            (Some(stored), Some(outer)) => Some(NullBuffer::new(spread_bits(stored.inner(), outer))),
+            (Some(stored), None) => Some(stored),
+            (None, outer) => outer.cloned(),
         };
         self.values.finish(len, nulls).map_err(|error| error.in_column(&self.name))
     }
@@ -73,13 +70,13 @@ pub(super) fn spread<T: Copy + Default>(dense: &mut Vec<T>, nulls: Option<&NullB
     let mut all = vec![T::default(); nulls.len()];
     let mut rest = &dense[..];
     for (rows, mut word) in all.chunks_mut(64).zip(nulls.inner().bit_chunks().iter_padded()) {
-        let (own, later) = rest.split_at(word.count_ones() as usize);
+        let (values, later) = rest.split_at(word.count_ones() as usize);
         rest = later;
-        if own.len() == rows.len() {
-            rows.copy_from_slice(own);
+        if values.len() == rows.len() {
+            rows.copy_from_slice(values);
             continue;
         }
-        for value in own {
+        for value in values {
             rows[word.trailing_zeros() as usize] = *value;
             word &= word - 1;
         }

@@ -9,7 +9,7 @@ use arrow::{
 };
 
 use super::{
-    Marked, Values,
+    Marked, ValueReader,
     nulls::{spread, spread_bits},
 };
 use crate::{
@@ -32,7 +32,7 @@ pub(super) struct Booleans {
     pub values: BooleanBufferBuilder,
 }
 
-impl Values for Booleans {
+impl ValueReader for Booleans {
     fn seek(&mut self, group: usize) {
         self.data.seek(group, BitDecoder::seek);
     }
@@ -55,7 +55,7 @@ pub(super) struct TinyIntegers {
     pub values: Vec<u8>,
 }
 
-impl Values for TinyIntegers {
+impl ValueReader for TinyIntegers {
     fn seek(&mut self, group: usize) {
         self.data.seek(group, ByteDecoder::seek);
     }
@@ -84,7 +84,7 @@ pub(super) struct Integers<T> {
     pub finish: Finish<T>,
 }
 
-impl<T: Lane> Values for Integers<T> {
+impl<T: Lane> ValueReader for Integers<T> {
     fn seek(&mut self, group: usize) {
         self.data.seek(group, IntegerDecoder::seek);
     }
@@ -105,7 +105,7 @@ pub(super) struct Floats<T: ArrowPrimitiveType, F, const SIZE: usize> {
     pub from_bytes: F,
 }
 
-impl<T, F, const SIZE: usize> Values for Floats<T, F, SIZE>
+impl<T, F, const SIZE: usize> ValueReader for Floats<T, F, SIZE>
 where
     T: ArrowPrimitiveType,
     F: Fn([u8; SIZE]) -> T::Native + Copy + Send,

@@ -7,7 +7,7 @@ use arrow::{
     buffer::{NullBuffer, OffsetBuffer},
 };
 
-use super::{Marked, Values, nulls::spread, take_batch};
+use super::{Marked, ValueReader, nulls::spread, take_batch};
 use crate::{
     Error, Result,
     orc::{
@@ -22,7 +22,7 @@ pub(super) const COPY_BYTES: usize = 32;
 
 /// What the stored bytes are.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Content {
+pub(super) struct StringKind {
     pub text: bool,
     /// A `CHAR(n)`, whose trailing spaces are not part of the value.
     pub padded: bool,
@@ -95,14 +95,14 @@ pub(super) fn trim_padding(lengths: &mut [i32], bytes: &mut Vec<u8>) -> Result<(
 pub(super) struct DirectStrings {
     pub data: Marked<Stream>,
     pub stored_lengths: Marked<IntegerDecoder<i32>>,
-    pub content: Content,
+    pub content: StringKind,
     pub lengths: Vec<i32>,
     pub bytes: Vec<u8>,
     pub scratch: Vec<i32>,
     pub starts: Vec<usize>,
 }
 
-impl Values for DirectStrings {
+impl ValueReader for DirectStrings {
     fn seek(&mut self, group: usize) {
         self.data.seek(group, |stream, mark| stream.seek(mark.position));
         self.stored_lengths.seek(group, IntegerDecoder::seek);
@@ -140,7 +140,10 @@ impl DirectStrings {
         if dense {
             let mut end = 0;
             self.starts.push(0);
-            self.starts.extend(lengths.iter().map(|length| (end += size(length), end).1));
+            self.starts.extend(lengths.iter().map(|length| {
+                end += size(length);
+                end
+            }));
         }
         let between = |from: usize, to: usize| {
             if dense { self.starts[to] - self.starts[from] } else { lengths[from..to].iter().map(size).sum() }

@@ -6,7 +6,7 @@ use arrow::{
     datatypes::DataType,
 };
 
-use super::{Marked, Values, clock::Clock, decimal::decimal_array, nulls::spread};
+use super::{Marked, ValueReader, clock::Clock, decimal::decimal_array, nulls::spread};
 use crate::{
     Error, Result,
     orc::{
@@ -27,7 +27,7 @@ pub(super) struct Timestamps {
     pub nanos: Vec<i64>,
 }
 
-impl Values for Timestamps {
+impl ValueReader for Timestamps {
     fn seek(&mut self, group: usize) {
         self.stored_seconds.seek(group, IntegerDecoder::seek);
         self.stored_nanos.seek(group, IntegerDecoder::seek);

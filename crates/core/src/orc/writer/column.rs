@@ -14,9 +14,9 @@ use prost::Message;
 use super::{
     WriterOptions,
     encoder::{self, Encoder},
-    statistics::{Family, RowGroup, Statistics, bloom_filter},
+    statistics::{Family, RowGroup, StatisticsBuilder, bloom_filter},
     stream::{BitStream, Compressor, FinishedStream},
-    types::{Mapping, cast_strictly},
+    types::{OrcType, cast_strictly},
 };
 use crate::{
     ColumnPath, Error, Result, find_column,
@@ -39,7 +39,7 @@ pub(super) struct EncodedColumn {
 
 struct ColumnWriter {
     path: String,
-    mapping: Mapping,
+    orc_type: OrcType,
     children: Vec<u32>,
     family: Family,
     encoder: Box<dyn Encoder>,
@@ -49,8 +49,8 @@ struct ColumnWriter {
     group_statistics: Vec<Bytes>,
     bloom_filters: Vec<proto::BloomFilter>,
     index_bytes: usize,
-    stripe: Statistics,
-    file: Statistics,
+    stripe: StatisticsBuilder,
+    file: StatisticsBuilder,
     file_bytes: u64,
 }
 
@@ -83,17 +83,17 @@ impl ColumnWriters {
         crate::orc::format::check_type_count(at + 1)?;
         let id = u32::try_from(at).ok().filter(|_| depth <= MAX_DEPTH);
         let id = id.ok_or_else(|| Error::limit(format!("a column is nested over {MAX_DEPTH} deep")))?;
-        let mut mapping = Mapping::of(field).map_err(|error| error.at(format_args!("column `{path}`")))?;
-        if let DataType::Timestamp(_, Some(zone)) = &mapping.layout
+        let mut orc_type = OrcType::of(field).map_err(|error| error.at(format_args!("column `{path}`")))?;
+        if let DataType::Timestamp(_, Some(zone)) = &orc_type.layout
             && self.clock_zone.as_deref() == Some(zone)
         {
-            mapping.kind = TypeKind::Timestamp;
+            orc_type.kind = TypeKind::Timestamp;
         }
-        let (encoder, family) = encoder::for_type(&mapping, &self.time_basis);
-        let children = mapping.children.clone();
+        let (encoder, family) = encoder::for_type(&orc_type, &self.time_basis);
+        let children = orc_type.children.clone();
         self.columns.push(ColumnWriter {
             path: path.clone(),
-            mapping,
+            orc_type,
             children: Vec::new(),
             family,
             encoder,
@@ -103,8 +103,8 @@ impl ColumnWriters {
             group_statistics: Vec::new(),
             bloom_filters: Vec::new(),
             index_bytes: 0,
-            stripe: Statistics::default(),
-            file: Statistics::default(),
+            stripe: StatisticsBuilder::default(),
+            file: StatisticsBuilder::default(),
             file_bytes: 0,
         });
         for child in children {
@@ -118,7 +118,7 @@ impl ColumnWriters {
     fn find<'a>(&self, mut names: impl Iterator<Item = &'a str>) -> Result<usize> {
         names.try_fold(0, |id, name| {
             let column: &ColumnWriter = &self.columns[id];
-            match &column.mapping.layout {
+            match &column.orc_type.layout {
                 DataType::Struct(fields) => Ok(column.children[find_column(fields, name)?] as usize),
                 _ => Err(Error::invalid(format!("`{}` is not a struct", column.path))),
             }
@@ -151,7 +151,7 @@ impl ColumnWriters {
         for id in 0..self.columns.len() {
             // A field of a null struct is null to SQL, and Apache ORC's readers look only at the field.
             let column = &self.columns[id];
-            if column.mapping.kind == TypeKind::Struct && column.group.statistics.has_null {
+            if column.orc_type.kind == TypeKind::Struct && column.group.statistics.has_null {
                 for child in column.children.clone() {
                     self.columns[child as usize].group.statistics.has_null = true;
                 }
@@ -173,7 +173,7 @@ impl ColumnWriters {
     }
 
     pub(super) fn types(&self) -> Vec<proto::Type> {
-        self.columns.iter().map(|column| column.mapping.to_proto(column.children.clone())).collect()
+        self.columns.iter().map(|column| column.orc_type.to_proto(column.children.clone())).collect()
     }
 
     pub(super) fn depend_on_calendar(&self) -> bool {
@@ -196,7 +196,7 @@ fn nulls_of(array: &dyn Array) -> Option<NullBuffer> {
 
 impl ColumnWriter {
     fn write(&mut self, array: &ArrayRef) -> Result<Vec<ArrayRef>> {
-        let mut values = cast_strictly(array, &self.mapping.layout)?;
+        let mut values = cast_strictly(array, &self.orc_type.layout)?;
         match nulls_of(&values).filter(|nulls| nulls.null_count() > 0) {
             None => self.present.bits.append_n(values.len(), true),
             Some(nulls) => {

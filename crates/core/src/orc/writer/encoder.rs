@@ -12,10 +12,10 @@ use arrow::{
 use super::{
     rle::put_varint,
     statistics::{Family, RowGroup, decimal_text},
-    stream::{BitStream, ByteStream, Compressor, FinishedStream, IntegerStream, Stream},
-    text::Texts,
-    timestamp::{Timestamps, stored_day},
-    types::Mapping,
+    stream::{BitStream, ByteStream, Compressor, FinishedStream, IntegerStream, OutputStream},
+    text::TextEncoder,
+    timestamp::{TimestampEncoder, stored_day},
+    types::OrcType,
 };
 use crate::{
     Error, Result,
@@ -53,38 +53,45 @@ pub(super) trait Encoder: Send {
     fn finish(&mut self, compressor: &mut Compressor) -> Result<Encoded>;
 }
 
-pub(super) fn for_type(mapping: &Mapping, time_basis: &TimeBasis) -> (Box<dyn Encoder>, Family) {
-    let integers = || Box::new(Integers { stream: IntegerStream::new(true), calendar: time_basis.calendar });
-    if let DataType::Decimal128(precision, scale) = mapping.layout {
+pub(super) fn for_type(orc_type: &OrcType, time_basis: &TimeBasis) -> (Box<dyn Encoder>, Family) {
+    let integers =
+        || Box::new(IntegerEncoder { stream: IntegerStream::new(true), calendar: time_basis.calendar });
+    if let DataType::Decimal128(precision, scale) = orc_type.layout {
         let scale = scale.unsigned_abs().into();
-        let decimals =
-            Decimals { precision, scale, digits: Stream::default(), scales: IntegerStream::new(true) };
+        let decimals = DecimalEncoder {
+            precision,
+            scale,
+            digits: OutputStream::default(),
+            scales: IntegerStream::new(true),
+        };
         return (Box::new(decimals), Family::Decimal { scale });
     }
-    match mapping.kind {
-        TypeKind::Boolean => (Box::new(Booleans(BitStream::new())), Family::Boolean),
-        TypeKind::Byte => (Box::new(Bytes(ByteStream::default())), Family::Integer),
+    match orc_type.kind {
+        TypeKind::Boolean => (Box::new(BooleanEncoder(BitStream::new())), Family::Boolean),
+        TypeKind::Byte => (Box::new(ByteEncoder(ByteStream::default())), Family::Integer),
         TypeKind::Short | TypeKind::Int | TypeKind::Long | TypeKind::Decimal => (integers(), Family::Integer),
         TypeKind::Date => (integers(), Family::Date),
-        TypeKind::Float | TypeKind::Double => (Box::new(Floats(Stream::default())), Family::Float),
-        TypeKind::String | TypeKind::Char | TypeKind::Varchar => {
-            (Box::new(Texts::new(mapping)), Family::Text)
+        TypeKind::Float | TypeKind::Double => {
+            (Box::new(FloatEncoder(OutputStream::default())), Family::Float)
         }
-        TypeKind::Binary => (Box::new(Texts::new(mapping)), Family::Binary),
+        TypeKind::String | TypeKind::Char | TypeKind::Varchar => {
+            (Box::new(TextEncoder::new(orc_type)), Family::Text)
+        }
+        TypeKind::Binary => (Box::new(TextEncoder::new(orc_type)), Family::Binary),
         TypeKind::Timestamp | TypeKind::TimestampInstant => {
-            (Box::new(Timestamps::new(mapping.kind, time_basis)), Family::Timestamp)
+            (Box::new(TimestampEncoder::new(orc_type.kind, time_basis)), Family::Timestamp)
         }
         TypeKind::List | TypeKind::Map => {
-            (Box::new(Collections(IntegerStream::new(false))), Family::Collection)
+            (Box::new(CollectionEncoder(IntegerStream::new(false))), Family::Collection)
         }
-        TypeKind::Struct => (Box::new(Structs), Family::Plain),
-        TypeKind::Union => (Box::new(Bytes(ByteStream::default())), Family::Plain),
+        TypeKind::Struct => (Box::new(StructEncoder), Family::Plain),
+        TypeKind::Union => (Box::new(ByteEncoder(ByteStream::default())), Family::Plain),
     }
 }
 
-struct Booleans(BitStream);
+struct BooleanEncoder(BitStream);
 
-impl Encoder for Booleans {
+impl Encoder for BooleanEncoder {
     fn write(&mut self, values: &dyn Array, group: &mut RowGroup) -> Result<Vec<ArrayRef>> {
         let bits = values.as_boolean().values();
         self.0.bits.append_buffer(bits);
@@ -107,9 +114,9 @@ impl Encoder for Booleans {
 }
 
 /// Tiny integers, or the tags of a union.
-struct Bytes(ByteStream);
+struct ByteEncoder(ByteStream);
 
-impl Encoder for Bytes {
+impl Encoder for ByteEncoder {
     fn write(&mut self, values: &dyn Array, group: &mut RowGroup) -> Result<Vec<ArrayRef>> {
         let DataType::Union(fields, _) = values.data_type() else {
             let values = values.as_primitive::<Int8Type>().values().iter();
@@ -147,12 +154,12 @@ impl Encoder for Bytes {
 }
 
 /// Integers, or dates.
-struct Integers {
+struct IntegerEncoder {
     stream: IntegerStream,
     calendar: Calendar,
 }
 
-impl Encoder for Integers {
+impl Encoder for IntegerEncoder {
     fn write(&mut self, values: &dyn Array, group: &mut RowGroup) -> Result<Vec<ArrayRef>> {
         fn widen<T: Copy + Into<i64>>(values: &[T], out: &mut Vec<i64>) {
             out.extend(values.iter().map(|&value| value.into()));
@@ -187,9 +194,9 @@ impl Encoder for Integers {
     }
 }
 
-struct Floats(Stream);
+struct FloatEncoder(OutputStream);
 
-impl Floats {
+impl FloatEncoder {
     fn add<T: Copy + Into<f64>, const N: usize>(
         &mut self,
         values: &[T],
@@ -202,7 +209,7 @@ impl Floats {
     }
 }
 
-impl Encoder for Floats {
+impl Encoder for FloatEncoder {
     fn write(&mut self, values: &dyn Array, group: &mut RowGroup) -> Result<Vec<ArrayRef>> {
         match values.as_primitive_opt::<Float32Type>() {
             Some(values) => self.add(values.values(), f32::to_le_bytes, group),
@@ -224,14 +231,14 @@ impl Encoder for Floats {
     }
 }
 
-struct Decimals {
+struct DecimalEncoder {
     precision: u8,
     scale: u32,
-    digits: Stream,
+    digits: OutputStream,
     scales: IntegerStream,
 }
 
-impl Encoder for Decimals {
+impl Encoder for DecimalEncoder {
     fn write(&mut self, values: &dyn Array, group: &mut RowGroup) -> Result<Vec<ArrayRef>> {
         let (precision, scale) = (self.precision, self.scale);
         let limit = 10u128.pow(precision.into());
@@ -270,9 +277,9 @@ impl Encoder for Decimals {
 }
 
 /// The lengths of lists or maps.
-struct Collections(IntegerStream);
+struct CollectionEncoder(IntegerStream);
 
-impl Encoder for Collections {
+impl Encoder for CollectionEncoder {
     fn write(&mut self, values: &dyn Array, group: &mut RowGroup) -> Result<Vec<ArrayRef>> {
         let (offsets, children) = match values.as_map_opt() {
             Some(map) => (map.offsets(), map.entries().columns()),
@@ -300,9 +307,9 @@ impl Encoder for Collections {
     }
 }
 
-struct Structs;
+struct StructEncoder;
 
-impl Encoder for Structs {
+impl Encoder for StructEncoder {
     fn write(&mut self, values: &dyn Array, _: &mut RowGroup) -> Result<Vec<ArrayRef>> {
         Ok(values.as_struct().columns().to_vec())
     }

@@ -223,6 +223,28 @@ impl<W: Write> OrcWriter<W> {
         }
     }
 
+    /// Writes the streams of each column in turn, notes them in `written`, and returns their size.
+    fn write_streams<'a>(
+        &mut self,
+        columns: impl Iterator<Item = &'a Vec<(proto::StreamKind, Vec<u8>)>>,
+        written: &mut Vec<proto::Stream>,
+    ) -> Result<u64> {
+        let mut total_bytes = 0;
+        for (id, streams) in (0..).zip(columns) {
+            for (kind, bytes) in streams {
+                self.sink.write_all(bytes)?;
+                let length = bytes.len() as u64;
+                written.push(proto::Stream {
+                    kind: Some((*kind).into()),
+                    column: Some(id),
+                    length: Some(length),
+                });
+                total_bytes += length;
+            }
+        }
+        Ok(total_bytes)
+    }
+
     fn end_stripe(&mut self) -> Result<()> {
         if self.stripe_rows == 0 {
             return Ok(());
@@ -230,17 +252,8 @@ impl<W: Write> OrcWriter<W> {
         self.end_group()?;
         let columns = self.columns.finish_stripe(&mut self.compressor)?;
         let mut streams = Vec::new();
-        let mut lengths = [0; 2];
-        for (section, length) in lengths.iter_mut().enumerate() {
-            for (id, column) in (0..).zip(&columns) {
-                for (kind, bytes) in [&column.index, &column.data][section] {
-                    self.sink.write_all(bytes)?;
-                    *length += bytes.len() as u64;
-                    let (kind, length) = (Some((*kind).into()), Some(bytes.len() as u64));
-                    streams.push(proto::Stream { kind, column: Some(id), length });
-                }
-            }
-        }
+        let index_bytes = self.write_streams(columns.iter().map(|column| &column.index), &mut streams)?;
+        let data_bytes = self.write_streams(columns.iter().map(|column| &column.data), &mut streams)?;
         let (columns, col_stats) =
             columns.into_iter().map(|column| (column.encoding, column.statistics)).unzip();
         let writer_timezone = self.options.time_basis.zone_name.clone();
@@ -250,12 +263,12 @@ impl<W: Write> OrcWriter<W> {
         self.stripe_statistics.push(proto::StripeStatistics { col_stats });
         self.stripes.push(proto::StripeInformation {
             offset: Some(self.written_bytes),
-            index_length: Some(lengths[0]),
-            data_length: Some(lengths[1]),
+            index_length: Some(index_bytes),
+            data_length: Some(data_bytes),
             footer_length: Some(footer.len() as u64),
             number_of_rows: Some(std::mem::take(&mut self.stripe_rows) as u64),
         });
-        self.written_bytes += lengths[0] + lengths[1] + footer.len() as u64;
+        self.written_bytes += index_bytes + data_bytes + footer.len() as u64;
         Ok(())
     }
 }

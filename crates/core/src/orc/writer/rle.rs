@@ -60,7 +60,7 @@ fn pack(values: impl ExactSizeIterator<Item = u64>, width: u32, out: &mut Vec<u8
 
 /// How to write up to 512 values as one run.
 #[derive(Clone, Copy)]
-enum Shape {
+enum RunShape {
     /// All neighbours differ by this step.
     Steady(i64),
     /// Values that never turn back, as steps of this width.
@@ -72,7 +72,7 @@ enum Shape {
 }
 
 /// The encoder for integers.
-pub(super) struct Integers<'a> {
+pub(super) struct IntegerRuns<'a> {
     /// If not, the values' bits are taken as unsigned.
     pub signed: bool,
     /// Whether an entropy coder follows. It sees skew only in values that keep to byte boundaries,
@@ -81,11 +81,13 @@ pub(super) struct Integers<'a> {
     pub out: &'a mut Vec<u8>,
 }
 
-impl Integers<'_> {
+impl IntegerRuns<'_> {
     pub(super) fn encode(&mut self, values: &[i64]) {
         for window in values.chunks(MAX_RUN) {
             let shape = self.shape(window);
-            let (Shape::Monotonic(width) | Shape::Based { width, .. } | Shape::Direct(width)) = shape else {
+            let (RunShape::Monotonic(width) | RunShape::Based { width, .. } | RunShape::Direct(width)) =
+                shape
+            else {
                 self.put(window, shape);
                 continue;
             };
@@ -100,12 +102,12 @@ impl Integers<'_> {
         }
     }
 
-    fn put_around_repeats(&mut self, window: &[i64], whole: Shape, min_repeat: usize) {
+    fn put_around_repeats(&mut self, window: &[i64], whole: RunShape, min_repeat: usize) {
         let (mut written, mut seen) = (0, 0);
         for repeat in window.chunk_by(|a, b| a == b) {
             if repeat.len() >= min_repeat {
                 self.put_any(&window[written..seen]);
-                self.put(repeat, Shape::Steady(0));
+                self.put(repeat, RunShape::Steady(0));
                 written = seen + repeat.len();
             }
             seen += repeat.len();
@@ -131,15 +133,15 @@ impl Integers<'_> {
         }
     }
 
-    fn shape(&self, values: &[i64]) -> Shape {
+    fn shape(&self, values: &[i64]) -> RunShape {
         let (min, max) = values.iter().fold((i64::MAX, i64::MIN), |(min, max), &v| (min.min(v), max.max(v)));
         let direct = self.width(bits_of(self.stored(min) | self.stored(max)));
         if values.len() < 3 || (!self.signed && min < 0) {
-            return Shape::Direct(if !self.signed && min < 0 { 64 } else { direct });
+            return RunShape::Direct(if !self.signed && min < 0 { 64 } else { direct });
         }
-        let Some(span) = max.checked_sub(min) else { return Shape::Direct(direct) };
+        let Some(span) = max.checked_sub(min) else { return RunShape::Direct(direct) };
         if span == 0 {
-            return Shape::Steady(0);
+            return RunShape::Steady(0);
         }
         // The other shapes spend about a value and a half, and two bytes, on their headers.
         let pays =
@@ -149,12 +151,12 @@ impl Integers<'_> {
             let (least, most) =
                 steps.fold((u64::MAX, 0), |(least, most), step| (least.min(step), most.max(step)));
             if least == most {
-                return Shape::Steady(values[1] - values[0]);
+                return RunShape::Steady(values[1] - values[0]);
             }
             // The code for a width of 1 means "steady" here.
             let width = self.width(bits_of(most).max(2));
             if pays(width) {
-                return Shape::Monotonic(width);
+                return RunShape::Monotonic(width);
             }
         }
         let full_width = bits_of(span.cast_unsigned());
@@ -163,43 +165,43 @@ impl Integers<'_> {
             let width = self.width(width_without_outliers(values, min, full_width));
             let patches = if width < full_width { 2 } else { 1 };
             if width <= 56 && legal_width(full_width.saturating_sub(width)) <= 56 && pays(width + patches) {
-                return Shape::Based { base: min, width, full_width };
+                return RunShape::Based { base: min, width, full_width };
             }
         }
-        Shape::Direct(direct)
+        RunShape::Direct(direct)
     }
 
     fn header(&mut self, kind: u8, code: u8, length: usize) {
         self.out.extend([kind << 6 | code << 1 | ((length - 1) >> 8) as u8, (length - 1) as u8]);
     }
 
-    fn put(&mut self, values: &[i64], shape: Shape) {
+    fn put(&mut self, values: &[i64], shape: RunShape) {
         let first = self.stored(values[0]);
         match shape {
-            Shape::Steady(0) if values.len() <= 10 => {
+            RunShape::Steady(0) if values.len() <= 10 => {
                 let bytes = bits_of(first).div_ceil(8).max(1) as usize;
                 self.out.push(((bytes - 1) << 3 | (values.len() - 3)) as u8);
                 self.out.extend(&first.to_be_bytes()[8 - bytes..]);
             }
-            Shape::Steady(step) => {
+            RunShape::Steady(step) => {
                 self.header(3, 0, values.len());
                 put_varint(first.into(), self.out);
                 put_varint(zigzag(step).into(), self.out);
             }
             // The first step gives the direction, so it must not be zero.
-            Shape::Monotonic(_) if values[0] == values[1] => {
+            RunShape::Monotonic(_) if values[0] == values[1] => {
                 let repeats = values.iter().take_while(|&&value| value == values[0]).count();
                 self.put_any(&values[..repeats - 1]);
                 self.put_any(&values[repeats - 1..]);
             }
-            Shape::Monotonic(width) => {
+            RunShape::Monotonic(width) => {
                 self.header(3, width_code(width), values.len());
                 put_varint(first.into(), self.out);
                 put_varint(zigzag(values[1] - values[0]).into(), self.out);
                 pack(values[1..].windows(2).map(|pair| pair[0].abs_diff(pair[1])), width, self.out);
             }
-            Shape::Based { base, width, full_width } => self.put_based(values, base, width, full_width),
-            Shape::Direct(width) => {
+            RunShape::Based { base, width, full_width } => self.put_based(values, base, width, full_width),
+            RunShape::Direct(width) => {
                 self.header(1, width_code(width), values.len());
                 if self.signed {
                     pack(values.iter().map(|&value| zigzag(value)), width, self.out);
@@ -281,7 +283,7 @@ mod tests {
 
     fn unsigned(values: &[i64]) -> Vec<u8> {
         let mut out = Vec::new();
-        Integers { signed: false, align: false, out: &mut out }.encode(values);
+        IntegerRuns { signed: false, align: false, out: &mut out }.encode(values);
         out
     }
 

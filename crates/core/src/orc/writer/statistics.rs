@@ -35,7 +35,7 @@ pub(super) enum Family {
 
 /// The statistics of a row group, a stripe or a file. A column uses the fields of its [`Family`].
 #[derive(Clone)]
-pub(super) struct Statistics {
+pub(super) struct StatisticsBuilder {
     pub values: u64,
     pub has_null: bool,
     /// Of integers, days, nanoseconds, unscaled decimals or the lengths of collections.
@@ -50,7 +50,7 @@ pub(super) struct Statistics {
     text_bounds: Option<(Vec<u8>, Vec<u8>)>,
 }
 
-impl Default for Statistics {
+impl Default for StatisticsBuilder {
     fn default() -> Self {
         Self {
             values: 0,
@@ -65,7 +65,7 @@ impl Default for Statistics {
     }
 }
 
-impl Statistics {
+impl StatisticsBuilder {
     pub(super) fn add_bounds(&mut self, min: i128, max: i128) {
         self.bounds = (self.bounds.0.min(min), self.bounds.1.max(max));
     }
@@ -247,7 +247,7 @@ pub(super) fn decimal_text(unscaled: i128, scale: u32) -> String {
 /// What is known about the open row group of a column.
 #[derive(Default)]
 pub(super) struct RowGroup {
-    pub statistics: Statistics,
+    pub statistics: StatisticsBuilder,
     /// The hashes for its bloom filter, if the column has them.
     pub hashes: Option<Vec<i64>>,
 }
@@ -308,7 +308,7 @@ mod tests {
     #[test]
     fn long_strings_get_bounds_of_whole_characters() {
         let bounds = |text: String| {
-            let mut statistics = Statistics::default();
+            let mut statistics = StatisticsBuilder::default();
             statistics.add_text(text.as_bytes());
             statistics.texts(None).map(|texts| (texts.minimum, texts.lower_bound, texts.upper_bound))
         };

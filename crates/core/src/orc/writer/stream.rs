@@ -15,7 +15,7 @@ use crate::{
 /// table, about a hundred bytes, and smaller ones save a reader less than that costs everyone.
 const MIN_CHUNK_BYTES: usize = 4096;
 
-enum Codec {
+enum CodecState {
     None,
     Zlib(libdeflater::Compressor),
     Snappy(Box<snap::raw::Encoder>),
@@ -26,7 +26,7 @@ enum Codec {
 
 /// One codec context and scratch buffer, shared by all the streams of a file.
 pub(super) struct Compressor {
-    codec: Codec,
+    codec: CodecState,
     chunk_bytes: usize,
     scratch: Vec<u8>,
 }
@@ -39,35 +39,36 @@ impl Compressor {
     pub(super) fn new(options: &WriterOptions) -> Result<Self> {
         let quality = options.level()?;
         let codec = match options.compression {
-            Compression::None => Codec::None,
+            Compression::None => CodecState::None,
             Compression::Zlib => {
                 let level = libdeflater::CompressionLvl::new(quality).map_err(codec_error)?;
-                Codec::Zlib(libdeflater::Compressor::new(level))
+                CodecState::Zlib(libdeflater::Compressor::new(level))
             }
-            Compression::Snappy => Codec::Snappy(Box::new(snap::raw::Encoder::new())),
-            Compression::Lz4 => Codec::Lz4,
-            Compression::Zstd => Codec::Zstd(zstd::bulk::Compressor::new(quality)?),
-            Compression::Brotli => {
-                Codec::Brotli(Box::new(brotli::enc::BrotliEncoderParams { quality, ..Default::default() }))
-            }
+            Compression::Snappy => CodecState::Snappy(Box::new(snap::raw::Encoder::new())),
+            Compression::Lz4 => CodecState::Lz4,
+            Compression::Zstd => CodecState::Zstd(zstd::bulk::Compressor::new(quality)?),
+            Compression::Brotli => CodecState::Brotli(Box::new(brotli::enc::BrotliEncoderParams {
+                quality,
+                ..Default::default()
+            })),
         };
         Ok(Self { codec, chunk_bytes: options.chunk_bytes, scratch: Vec::new() })
     }
 
     pub(super) fn kind(&self) -> CompressionKind {
         match self.codec {
-            Codec::None => CompressionKind::None,
-            Codec::Zlib(_) => CompressionKind::Zlib,
-            Codec::Snappy(_) => CompressionKind::Snappy,
-            Codec::Lz4 => CompressionKind::Lz4,
-            Codec::Zstd(_) => CompressionKind::Zstd,
-            Codec::Brotli(_) => CompressionKind::Brotli,
+            CodecState::None => CompressionKind::None,
+            CodecState::Zlib(_) => CompressionKind::Zlib,
+            CodecState::Snappy(_) => CompressionKind::Snappy,
+            CodecState::Lz4 => CompressionKind::Lz4,
+            CodecState::Zstd(_) => CompressionKind::Zstd,
+            CodecState::Brotli(_) => CompressionKind::Brotli,
         }
     }
 
     /// Whether the codec gives frequent bytes shorter codes.
     fn codes_entropy(&self) -> bool {
-        matches!(self.codec, Codec::Zlib(_) | Codec::Zstd(_) | Codec::Brotli(_))
+        matches!(self.codec, CodecState::Zlib(_) | CodecState::Zstd(_) | CodecState::Brotli(_))
     }
 
     /// `message`, encoded and compressed.
@@ -79,7 +80,7 @@ impl Compressor {
 
     /// Appends `raw` to `out` as chunks of equal size.
     fn append(&mut self, raw: &[u8], out: &mut Vec<u8>) -> Result<()> {
-        if raw.is_empty() || matches!(self.codec, Codec::None) {
+        if raw.is_empty() || matches!(self.codec, CodecState::None) {
             out.extend_from_slice(raw);
             return Ok(());
         }
@@ -101,12 +102,12 @@ impl Compressor {
         }
         let out = self.scratch.as_mut_slice();
         let length = match &mut self.codec {
-            Codec::None => chunk.len(),
-            Codec::Zlib(codec) => codec.deflate_compress(chunk, out).map_err(codec_error)?,
-            Codec::Snappy(codec) => codec.compress(chunk, out).map_err(codec_error)?,
-            Codec::Lz4 => lz4_flex::block::compress_into(chunk, out).map_err(codec_error)?,
-            Codec::Zstd(codec) => codec.compress_to_buffer(chunk, out).map_err(codec_error)?,
-            Codec::Brotli(params) => brotli::BrotliCompress(&mut &*chunk, &mut &mut *out, params)?,
+            CodecState::None => chunk.len(),
+            CodecState::Zlib(codec) => codec.deflate_compress(chunk, out).map_err(codec_error)?,
+            CodecState::Snappy(codec) => codec.compress(chunk, out).map_err(codec_error)?,
+            CodecState::Lz4 => lz4_flex::block::compress_into(chunk, out).map_err(codec_error)?,
+            CodecState::Zstd(codec) => codec.compress_to_buffer(chunk, out).map_err(codec_error)?,
+            CodecState::Brotli(params) => brotli::BrotliCompress(&mut &*chunk, &mut &mut *out, params)?,
         };
         Ok(&self.scratch[..length])
     }
@@ -122,7 +123,7 @@ pub(super) struct FinishedStream {
 
 /// A stream of bytes.
 #[derive(Default)]
-pub(super) struct Stream {
+pub(super) struct OutputStream {
     /// Bytes that are not yet in a chunk.
     pub pending: Vec<u8>,
     chunks: Vec<u8>,
@@ -131,7 +132,7 @@ pub(super) struct Stream {
     positions: Vec<u64>,
 }
 
-impl Stream {
+impl OutputStream {
     /// Ends a row group. `within_run` is the rest of its position, which depends on the encoding.
     pub(super) fn end_group(&mut self, within_run: &[u64], compressor: &mut Compressor) -> Result<()> {
         if compressor.kind() == CompressionKind::None {
@@ -172,17 +173,17 @@ pub(super) struct IntegerStream {
     /// The values of the open row group.
     pub values: Vec<i64>,
     signed: bool,
-    stream: Stream,
+    stream: OutputStream,
 }
 
 impl IntegerStream {
     pub(super) fn new(signed: bool) -> Self {
-        Self { values: Vec::new(), signed, stream: Stream::default() }
+        Self { values: Vec::new(), signed, stream: OutputStream::default() }
     }
 
     pub(super) fn end_group(&mut self, compressor: &mut Compressor) -> Result<()> {
         let out = &mut self.stream.pending;
-        rle::Integers { signed: self.signed, align: compressor.codes_entropy(), out }.encode(&self.values);
+        rle::IntegerRuns { signed: self.signed, align: compressor.codes_entropy(), out }.encode(&self.values);
         self.values.clear();
         self.stream.end_group(&[0], compressor)
     }
@@ -201,7 +202,7 @@ impl IntegerStream {
 pub(super) struct ByteStream {
     /// The values of the open row group.
     pub values: Vec<u8>,
-    pub stream: Stream,
+    pub stream: OutputStream,
 }
 
 impl ByteStream {
@@ -239,7 +240,7 @@ impl BitStream {
 
     pub(super) fn finish(&mut self, kind: StreamKind, compressor: &mut Compressor) -> Result<FinishedStream> {
         let bytes: Vec<u8> = self.bits.as_slice().iter().map(|byte| byte.reverse_bits()).collect();
-        let mut stream = Stream::default();
+        let mut stream = OutputStream::default();
         let mut start = 0;
         for (group, &end) in self.group_ends.iter().enumerate() {
             // A byte that two row groups share is written with the later one.

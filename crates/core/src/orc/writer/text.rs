@@ -9,8 +9,8 @@ use hashbrown::HashTable;
 use super::{
     encoder::{Encoded, Encoder},
     statistics::RowGroup,
-    stream::{Compressor, IntegerStream, Stream},
-    types::Mapping,
+    stream::{Compressor, IntegerStream, OutputStream},
+    types::OrcType,
 };
 use crate::{
     Error, Result,
@@ -22,23 +22,23 @@ const MIN_VALUES_TO_JUDGE: usize = 4096;
 
 /// The distinct values of a stripe so far, and which of them each row holds.
 #[derive(Default)]
-struct Dictionary {
+struct DictionaryBuilder {
     table: HashTable<u32>,
     hasher: RandomState,
     bytes: Vec<u8>,
-    entries: Vec<Entry>,
+    entries: Vec<DictionaryEntry>,
     rows: Vec<u32>,
     group_ends: Vec<usize>,
 }
 
-struct Entry {
+struct DictionaryEntry {
     start: usize,
     end: usize,
     /// The last row group whose statistics have seen the value.
     group: usize,
 }
 
-impl Dictionary {
+impl DictionaryBuilder {
     fn value(&self, id: u32) -> &[u8] {
         let entry = &self.entries[id as usize];
         &self.bytes[entry.start..entry.end]
@@ -57,7 +57,7 @@ impl Dictionary {
                 None => {
                     let id = entries.len() as u32;
                     table.insert_unique(hash, id, |id| hasher.hash_one(text(id)));
-                    entries.push(Entry {
+                    entries.push(DictionaryEntry {
                         start: bytes.len(),
                         end: bytes.len() + value.len(),
                         group: usize::MAX,
@@ -114,13 +114,13 @@ impl Dictionary {
 
 /// Values one after another, and their lengths.
 struct Direct {
-    data: Stream,
+    data: OutputStream,
     lengths: IntegerStream,
 }
 
 impl Direct {
     fn new() -> Self {
-        Self { data: Stream::default(), lengths: IntegerStream::new(false) }
+        Self { data: OutputStream::default(), lengths: IntegerStream::new(false) }
     }
 
     fn push(&mut self, value: &[u8]) {
@@ -135,17 +135,17 @@ impl Direct {
 }
 
 /// Each stripe of strings starts with a dictionary, and gives it up once it does not pay.
-pub(super) struct Texts {
+pub(super) struct TextEncoder {
     kind: TypeKind,
     max_characters: Option<u32>,
-    dictionary: Option<Dictionary>,
+    dictionary: Option<DictionaryBuilder>,
     direct: Direct,
 }
 
-impl Texts {
-    pub(super) fn new(mapping: &Mapping) -> Self {
-        let dictionary = (mapping.kind != TypeKind::Binary).then(Dictionary::default);
-        Self { kind: mapping.kind, max_characters: mapping.length, dictionary, direct: Direct::new() }
+impl TextEncoder {
+    pub(super) fn new(orc_type: &OrcType) -> Self {
+        let dictionary = (orc_type.kind != TypeKind::Binary).then(DictionaryBuilder::default);
+        Self { kind: orc_type.kind, max_characters: orc_type.length, dictionary, direct: Direct::new() }
     }
 
     /// The stored form of `values`: checked against the declared length, and padded for `char`.
@@ -174,7 +174,9 @@ impl Texts {
         min_values: usize,
         compressor: &mut Compressor,
     ) -> Result<()> {
-        if let Some(dictionary) = self.dictionary.take_if(|own| own.rows.len() >= min_values && !own.pays()) {
+        if let Some(dictionary) =
+            self.dictionary.take_if(|dictionary| dictionary.rows.len() >= min_values && !dictionary.pays())
+        {
             for group in dictionary.groups() {
                 group.iter().for_each(|&id| self.direct.push(dictionary.value(id)));
                 self.direct.end_group(compressor)?;
@@ -184,7 +186,7 @@ impl Texts {
     }
 }
 
-impl Encoder for Texts {
+impl Encoder for TextEncoder {
     fn write(&mut self, values: &dyn Array, group: &mut RowGroup) -> Result<Vec<ArrayRef>> {
         let values = match values.as_string_opt() {
             Some(strings) => self.stored(strings)?,
@@ -217,8 +219,10 @@ impl Encoder for Texts {
 
     fn buffered_bytes(&self) -> usize {
         match &self.dictionary {
-            Some(own) => {
-                own.bytes.len() + size_of_val(own.entries.as_slice()) + size_of_val(own.rows.as_slice())
+            Some(dictionary) => {
+                dictionary.bytes.len()
+                    + size_of_val(dictionary.entries.as_slice())
+                    + size_of_val(dictionary.rows.as_slice())
             }
             None => self.direct.data.buffered_bytes() + self.direct.lengths.buffered_bytes(),
         }
@@ -226,7 +230,7 @@ impl Encoder for Texts {
 
     fn finish(&mut self, compressor: &mut Compressor) -> Result<Encoded> {
         self.drop_dictionary_unless_it_pays(0, compressor)?;
-        let next = (self.kind != TypeKind::Binary).then(Dictionary::default);
+        let next = (self.kind != TypeKind::Binary).then(DictionaryBuilder::default);
         if let Some(dictionary) = std::mem::replace(&mut self.dictionary, next) {
             return dictionary.finish(compressor);
         }

@@ -30,7 +30,7 @@ use crate::{
 /// Statistics and Java's readers count milliseconds in 64 bits.
 const MAX_SECONDS: i64 = i64::MAX / 1000 - 2 * ORC_EPOCH_SECONDS;
 
-pub(super) struct Timestamps {
+pub(super) struct TimestampEncoder {
     /// UTC for a `timestamp with local time zone`, and otherwise the writer zone.
     zone: Zone,
     calendar: Calendar,
@@ -38,7 +38,7 @@ pub(super) struct Timestamps {
     nanos: IntegerStream,
 }
 
-impl Timestamps {
+impl TimestampEncoder {
     pub(super) fn new(kind: TypeKind, basis: &TimeBasis) -> Self {
         let zone = if kind == TypeKind::Timestamp { basis.zone.clone() } else { Zone::Fixed(0) };
         let (seconds, nanos) = (IntegerStream::new(true), IntegerStream::new(false));
@@ -117,7 +117,7 @@ fn encode_nanos(nanos: i64) -> i64 {
     digits << 3 | zeros
 }
 
-impl Encoder for Timestamps {
+impl Encoder for TimestampEncoder {
     fn write(&mut self, values: &dyn Array, group: &mut RowGroup) -> Result<Vec<ArrayRef>> {
         let data = values.to_data();
         let ticks = &data.buffer::<i64>(0)[..data.len()];

@@ -19,7 +19,7 @@ use crate::{
 
 /// The Arrow type that the writer turns `field` into before it encodes it.
 pub(crate) fn layout_of(field: &Field) -> Result<DataType> {
-    Mapping::of(field).map(|mapping| mapping.layout)
+    OrcType::of(field).map(|orc_type| orc_type.layout)
 }
 
 /// Fails where a plain cast would give a null.
@@ -31,7 +31,7 @@ pub(crate) fn cast_strictly(array: &ArrayRef, layout: &DataType) -> Result<Array
 }
 
 /// One node of a file's type tree.
-pub(super) struct Mapping {
+pub(super) struct OrcType {
     pub kind: TypeKind,
     /// The one Arrow layout that the column's encoder takes; others are cast to it.
     pub layout: DataType,
@@ -42,25 +42,25 @@ pub(super) struct Mapping {
     attributes: Vec<proto::StringPair>,
 }
 
-impl Mapping {
+impl OrcType {
     pub(super) fn of(field: &Field) -> Result<Self> {
-        let mut mapping = Self::of_type(field.data_type())?;
+        let mut orc_type = Self::of_type(field.data_type())?;
         let declared =
             field.metadata().get(ORC_TYPE_KEY).and_then(|text| text.strip_suffix(')')?.split_once('('));
-        if let (TypeKind::String, Some((name @ ("char" | "varchar"), length))) = (mapping.kind, declared) {
-            mapping.kind = if name == "char" { TypeKind::Char } else { TypeKind::Varchar };
+        if let (TypeKind::String, Some((name @ ("char" | "varchar"), length))) = (orc_type.kind, declared) {
+            orc_type.kind = if name == "char" { TypeKind::Char } else { TypeKind::Varchar };
             let invalid = |_| Error::invalid(format!("`{length}` is not a length for {name}"));
-            mapping.length = Some(length.parse().map_err(invalid)?);
+            orc_type.length = Some(length.parse().map_err(invalid)?);
         }
         for (key, value) in field.metadata() {
             if let Some(key) = key.strip_prefix(ATTRIBUTE_PREFIX) {
-                mapping
+                orc_type
                     .attributes
                     .push(proto::StringPair { key: Some(key.into()), value: Some(value.clone()) });
             }
         }
-        mapping.attributes.sort_by(|a, b| a.key.cmp(&b.key));
-        Ok(mapping)
+        orc_type.attributes.sort_by(|a, b| a.key.cmp(&b.key));
+        Ok(orc_type)
     }
 
     fn of_type(data_type: &DataType) -> Result<Self> {
