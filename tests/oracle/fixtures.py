@@ -222,7 +222,9 @@ def null_keys() -> Table:
 
     flat_type = Type("map", (Type("string"), Type("int")))
     deep_type = Type("array", (struct(m=Type("map", (Type("string"), flat_type))),))
-    rows = [{"id": i, "flat": flat(), "deep": [{"m": entries(flat)} for _ in range(i % 3)]} for i in range(600)]
+    rows = [
+        {"id": i, "flat": flat(), "deep": [{"m": entries(flat)} for _ in range(i % 3)]} for i in range(600)
+    ]
     return struct(id="int", flat=flat_type, deep=deep_type), rows
 
 

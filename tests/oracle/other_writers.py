@@ -92,7 +92,9 @@ def java_command(artifact: str, source: str, scratch: Path) -> list[str | Path]:
     project.mkdir()
     (project / "pom.xml").write_text(POM.format(*artifact.split(":")))
     goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
-    subprocess.run(["mvn", "--batch-mode", "--quiet", goal, "-DoutputDirectory=jars"], cwd=project, check=True)
+    subprocess.run(
+        ["mvn", "--batch-mode", "--quiet", goal, "-DoutputDirectory=jars"], cwd=project, check=True
+    )
     java = Path(os.environ["JAVA_HOME"]) / "bin/java"
     return [java, "--add-modules=jdk.incubator.vector", "-cp", project / "jars/*", WRITERS / source]
 
