@@ -159,14 +159,17 @@ fn untyped(known: &Schema, columns: &[&str]) -> SchemaRef {
 }
 
 fn summary(metrics: &ScanMetrics, folders_pruned: u64, elapsed: Duration) -> String {
+    // Where every file was pruned, only tails were read, for the table's columns.
+    let share = match metrics.bytes_total {
+        0 => String::new(),
+        total => format!(" of {} ({})", bytes(total), percent(metrics.bytes_read, total)),
+    };
     let mut text = format!(
-        "{} of {} in {:.2} s; read {} of {} ({}) in {}",
+        "{} of {} in {:.2} s; read {}{share} in {}",
         count(metrics.rows_out),
         counted(metrics.rows_total, "row"),
         elapsed.as_secs_f64(),
         bytes(metrics.bytes_read),
-        bytes(metrics.bytes_total),
-        percent(metrics.bytes_read, metrics.bytes_total),
         counted(metrics.requests, "request"),
     );
     let of_all = |part: u64, whole: u64, noun: &str| {
