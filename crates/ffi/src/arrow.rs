@@ -1,14 +1,13 @@
 //! Schemas and batches, to and from the Arrow C data interface.
 
-use std::ptr;
-
 use orcsieve::{
-    Error, Result,
+    Result,
     arrow::{
-        array::{Array, ArrayData, RecordBatch, RecordBatchOptions, StructArray},
-        datatypes::{DataType, FieldRef, Fields, Schema, UnionMode},
-        ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type},
+        array::{Array, RecordBatch, StructArray},
+        datatypes::Schema,
+        ffi::{FFI_ArrowArray, FFI_ArrowSchema},
     },
+    c_data,
 };
 
 use crate::arguments::required;
@@ -23,23 +22,7 @@ pub(crate) fn export_batch(batch: RecordBatch) -> FFI_ArrowArray {
 }
 
 pub(crate) fn import_schema(schema: Option<&FFI_ArrowSchema>) -> Result<Schema> {
-    let schema = required(schema, "schema")?;
-    if schema.release.is_none() {
-        return Err(Error::invalid("`schema` has been released"));
-    }
-    match DataType::try_from(&without_binary_metadata(schema)?)? {
-        DataType::Struct(fields) => Ok(Schema::new(fields)),
-        other => Err(Error::invalid(format!("`schema` must be a struct of columns, not {other}"))),
-    }
-}
-
-/// Metadata may hold any bytes, but Arrow's import refuses a schema where they are not UTF-8.
-fn without_binary_metadata(schema: &FFI_ArrowSchema) -> Result<FFI_ArrowSchema> {
-    let children = schema.children().map(without_binary_metadata).collect::<Result<_>>()?;
-    let dictionary = schema.dictionary().map(without_binary_metadata).transpose()?;
-    let mut copy = FFI_ArrowSchema::try_new(schema.format(), children, dictionary)?;
-    copy.flags = schema.flags;
-    Ok(copy.with_name(schema.name().unwrap_or(""))?.with_metadata(schema.metadata().unwrap_or_default())?)
+    c_data::import_schema(required(schema, "schema")?)
 }
 
 /// A batch over the caller's buffers, which stay the caller's.
@@ -50,76 +33,6 @@ pub(crate) unsafe fn borrow_batch(
     schema: Option<&FFI_ArrowSchema>,
     batch: Option<&FFI_ArrowArray>,
 ) -> Result<RecordBatch> {
-    let (columns, batch) = (import_schema(schema)?, required(batch, "batch")?);
-    if batch.is_released() {
-        return Err(Error::invalid("`batch` has been released"));
-    }
-    check_shape(required(schema, "schema")?, batch)?;
-    let view = FFI_ArrowArray { release: None, private_data: ptr::null_mut(), ..*batch };
-    // SAFETY: the caller's promise. The view has no release function, so dropping it frees nothing.
-    // What `window` gives is validated next.
-    let data = unsafe {
-        let data = from_ffi_and_data_type(view, DataType::Struct(columns.fields.clone()))?;
-        window(&data, 0, data.len())?
-    };
-    data.validate()?;
-    if data.null_count() > 0 {
-        return Err(Error::invalid("`batch` has null rows; only its columns may have nulls"));
-    }
-    // Flags are optional, so a column without the nullable one may still have nulls.
-    let nullable = |field: &FieldRef| field.as_ref().clone().with_nullable(true);
-    let columns = Schema::new(columns.fields.iter().map(nullable).collect::<Fields>());
-    let options = RecordBatchOptions::new().with_row_count(Some(data.len()));
-    Ok(RecordBatch::try_new_with_options(columns.into(), StructArray::from(data).into_parts().1, &options)?)
-}
-
-/// `rows` rows of `data` from `first_row`, with each parent's offset moved down into its children.
-/// Arrow's own slicing applies an offset twice to a struct inside another array, and its validation
-/// refuses an empty slice of strings.
-///
-/// # Safety
-/// The result is as valid as `data`, and must be validated before it is used.
-unsafe fn window(data: &ArrayData, first_row: usize, rows: usize) -> Result<ArrayData> {
-    let (end, length) = (first_row.saturating_add(rows), data.len());
-    if end > length {
-        return Err(Error::invalid(format!("`batch` needs {end} rows of a child of length {length}")));
-    }
-    if rows == 0 {
-        return Ok(ArrayData::new_empty(data.data_type()));
-    }
-    let offset = data.offset() + first_row;
-    let child_rows_per_row = match data.data_type() {
-        DataType::Struct(_) | DataType::Union(_, UnionMode::Sparse) => Some(1),
-        DataType::FixedSizeList(_, size) => usize::try_from(*size).ok(),
-        _ => None,
-    };
-    let builder = ArrayData::builder(data.data_type().clone()).len(rows);
-    let builder = match child_rows_per_row {
-        // Of these only a union has a buffer, with a byte for each row.
-        Some(_) => builder.buffers(data.buffers().iter().map(|tags| tags.slice(offset)).collect()),
-        None => builder.buffers(data.buffers().to_vec()).offset(offset),
-    };
-    let nulls = data.nulls().map(|nulls| nulls.slice(first_row, rows));
     // SAFETY: the caller's promise.
-    unsafe {
-        let children = data.child_data().iter().map(|child| match child_rows_per_row {
-            Some(each) => window(child, offset.saturating_mul(each), rows.saturating_mul(each)),
-            None => window(child, 0, child.len()),
-        });
-        Ok(builder.nulls(nulls).child_data(children.collect::<Result<_>>()?).build_unchecked())
-    }
-}
-
-/// Refuses an array of another schema where that shows, and where Arrow's import would panic.
-fn check_shape(schema: &FFI_ArrowSchema, array: &FFI_ArrowArray) -> Result<()> {
-    let (expected, found) = (schema.n_children, array.n_children);
-    if expected != found {
-        return Err(Error::invalid(format!(
-            "`batch` has {found} child arrays where `schema` has {expected}"
-        )));
-    }
-    if array.length < 0 || array.offset < 0 {
-        return Err(Error::invalid("`batch` has a negative length or offset"));
-    }
-    schema.children().enumerate().try_for_each(|(at, field)| check_shape(field, array.child(at)))
+    unsafe { c_data::borrow_batch(required(schema, "schema")?, required(batch, "batch")?) }
 }

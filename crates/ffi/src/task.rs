@@ -170,8 +170,8 @@ pub unsafe extern "C" fn orcsieve_task_deserialize(
     out: Option<&mut MaybeUninit<*mut orcsieve_task>>,
     error: ErrorOut<'_>,
 ) -> orcsieve_status {
-    // SAFETY: the header's rules.
     give_handle(out, error, || {
+        // SAFETY: the header's rules.
         orcsieve_task::new(FileTask::from_bytes(unsafe { items(data, size, "data") }?)?)
     })
 }
