@@ -15,3 +15,4 @@ mod write;
 mod write_faults;
 mod write_inputs;
 mod write_random;
+mod write_spark;

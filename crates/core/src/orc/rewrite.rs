@@ -73,7 +73,10 @@ fn may_have_old_days(tail: &Tail, column: usize) -> bool {
     match first_date.map(i64::from).or(first_millis.map(|millis| millis / (SECONDS_PER_DAY * 1000))) {
         Some(first_day) => first_day <= GREGORIAN_START_DAY + 2,
         // Without a row index, Java counts neither values nor nulls.
-        None => tail.rows > 0 && !(statistics.number_of_values() == 0 && statistics.has_null()),
+        None => {
+            let has_counted = tail.row_index_stride > 0 || statistics.has_null();
+            tail.rows > 0 && !(has_counted && statistics.number_of_values() == 0)
+        }
     }
 }
 

@@ -99,7 +99,7 @@ impl TableFile {
         self.0.shared.scan(slice::from_ref(self), options)
     }
 
-    fn open(&self) -> Result<OrcFile> {
+    pub(crate) fn open(&self) -> Result<OrcFile> {
         let source = self.0.shared.options.file_system.open(&self.0.entry)?;
         match self.0.survey.as_ref().and_then(|survey| survey.tail.as_ref()) {
             Some(file) => Ok(file.with_source(source)),

@@ -50,7 +50,7 @@ pub(crate) fn columns_in(file: &OrcFile) -> Fields {
 }
 
 /// The types to try, in order, for a column that files record as `recorded`.
-pub(super) fn types_to_try(recorded: &[&DataType]) -> Vec<DataType> {
+pub(crate) fn types_to_try(recorded: &[&DataType]) -> Vec<DataType> {
     let Some((first, others)) = recorded.split_first() else { return Vec::new() };
     let common = others.iter().try_fold(DataType::clone(first), |common, other| common_type(&common, other));
     match common {

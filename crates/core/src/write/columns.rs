@@ -8,7 +8,7 @@ use arrow::{
     datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef},
 };
 
-use super::{fit::fit, old_table::is_same_name};
+use super::{fit::fit, old_table::is_same_name, table_columns::TableColumns};
 use crate::{
     Error, Result, find_column,
     orc::writer,
@@ -40,7 +40,7 @@ impl Columns {
         input: &Schema,
         partition_by: &[String],
         sort_by: &[String],
-        table_stores: &Fields,
+        table: &TableColumns,
     ) -> Result<Self> {
         let mut names = HashSet::new();
         let conformed = |field: &FieldRef| {
@@ -70,7 +70,7 @@ impl Columns {
         }
         let all: Vec<usize> = (0..schema.fields().len()).collect();
         let is_stored = |column: &usize| {
-            !partition.contains(column) || table_stores.find(schema.field(*column).name()).is_some()
+            !partition.contains(column) || table.stored.find(schema.field(*column).name()).is_some()
         };
         let stored: Vec<usize> = all.iter().copied().filter(is_stored).collect();
         if stored.is_empty() {
@@ -79,11 +79,10 @@ impl Columns {
             ));
         }
         let order = KeySpec::new(Vec::new(), key.sort_columns().to_vec())?;
+        let partition_fields = partition.iter().map(|column| Arc::clone(&schema.fields()[*column]));
+        let to_record: Fields = partition_fields.filter(|field| table.records_type_of(field)).collect();
         Ok(Self {
-            stored_schema: Arc::new(recorded::with_record(
-                schema.project(&stored)?,
-                schema.project(&partition)?.fields(),
-            )),
+            stored_schema: Arc::new(recorded::with_record(schema.project(&stored)?, &to_record)),
             schema,
             key,
             order,

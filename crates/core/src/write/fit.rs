@@ -13,6 +13,10 @@ use arrow::{
     util::display::array_value_to_string,
 };
 
+use super::{
+    attributes::{check_meaning, holds_times_as_integers},
+    times::{relabel, wall_clock_times},
+};
 use crate::{
     Error, Result,
     names::Names,
@@ -22,17 +26,23 @@ use crate::{
 
 /// The field that values of `input` are written as in a table that has `table`. It is the table's,
 /// with the fields of structs that only the input has after the others.
-pub(super) fn fitted_field(table: &Field, input: &Field) -> Result<Field> {
+///
+/// Times in `writer_zone` stay instants, which the writer stores as plain timestamps of that zone.
+pub(super) fn fitted_field(table: &Field, input: &Field, writer_zone: Option<&str>) -> Result<Field> {
     use DataType::*;
+    check_meaning(input, table)?;
     let input_type = layout_of(input)?;
     let data_type = match (table.data_type(), &input_type) {
+        (Timestamp(_, None), Timestamp(_, Some(zone))) if Some(&**zone) == writer_zone => input_type.clone(),
         // ORC's timestamps have no unit.
         (Timestamp(_, zone), Timestamp(unit, _)) => Timestamp(*unit, zone.clone()),
         (Timestamp(_, zone), Date32) => Timestamp(TimeUnit::Second, zone.clone()),
-        (Struct(table_fields), Struct(input_fields)) => Struct(fitted_fields(table_fields, input_fields)?),
+        (Struct(table_fields), Struct(input_fields)) => {
+            Struct(fitted_fields(table_fields, input_fields, writer_zone)?)
+        }
         (List(_), List(_)) | (Map(..), Map(..)) => {
             let pairs = children(table.data_type()).into_iter().zip(children(&input_type));
-            let fitted = pairs.map(|(table, input)| fitted_field(&table, &input).map(Arc::new));
+            let fitted = pairs.map(|(table, input)| fitted_field(&table, &input, writer_zone).map(Arc::new));
             with_children(table.data_type(), fitted.collect::<Result<_>>()?)
         }
         (table_type, _) => table_type.clone(),
@@ -40,12 +50,12 @@ pub(super) fn fitted_field(table: &Field, input: &Field) -> Result<Field> {
     Ok(table.clone().with_data_type(data_type))
 }
 
-fn fitted_fields(table: &Fields, input: &Fields) -> Result<Fields> {
+fn fitted_fields(table: &Fields, input: &Fields, writer_zone: Option<&str>) -> Result<Fields> {
     let sources = sources_by_name(table, input)?;
     let mut fields = Vec::new();
     for (field, source) in table.iter().zip(&sources) {
         fields.push(match source {
-            Some(source) => Arc::new(fitted_field(field, &input[*source])?),
+            Some(source) => Arc::new(fitted_field(field, &input[*source], writer_zone)?),
             None => Arc::clone(field),
         });
     }
@@ -74,7 +84,15 @@ pub(super) fn unused(given: &Fields, sources: &[Option<usize>]) -> Vec<usize> {
     (0..given.len()).filter(|position| !is_used[*position]).collect()
 }
 
-/// `values` as `to`, which [`fitted_field`] gave.
+/// `values` for `field`, which [`fitted_field`] gave.
+pub(super) fn fit_to_field(values: &ArrayRef, field: &Field) -> Result<ArrayRef> {
+    if values.data_type().is_temporal() && holds_times_as_integers(field) {
+        let micros = fit(values, &DataType::Timestamp(TimeUnit::Microsecond, None))?;
+        return relabel(&micros, DataType::Int64);
+    }
+    fit(values, field.data_type())
+}
+
 pub(super) fn fit(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     use DataType::*;
     if values.data_type() == to {
@@ -91,6 +109,12 @@ pub(super) fn fit(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         (Struct(_), Struct(fields)) => Ok(Arc::new(fit_struct(values.as_struct(), fields)?)),
         (List(_), List(item)) => fit_list(values.as_list(), item),
         (Map(..), Map(entries, _)) => fit_map(values.as_map(), entries),
+        (Timestamp(unit, Some(_)), Timestamp(_, Some(_))) => {
+            fit(&relabel(values, Timestamp(*unit, None))?, to)
+        }
+        (Timestamp(unit, Some(zone)), _) => fit(&wall_clock_times(values, *unit, zone)?, to),
+        // A time without a zone is taken to be in UTC.
+        (_, Timestamp(unit, Some(_))) => relabel(&fit(values, &Timestamp(*unit, None))?, to.clone()),
         (Utf8, Binary) | (Binary, Utf8) => cast_strictly(values, to),
         (from, Utf8) if !from.is_nested() => cast_strictly(values, to),
         (Utf8, _) if is_number(to) || to.is_temporal() => parse(values, to),
@@ -116,7 +140,7 @@ fn fit_struct(values: &StructArray, fields: &Fields) -> Result<StructArray> {
         if values.null_count() > 0 && column.data_type() != field.data_type() {
             column = nullif(&column, &is_null)?;
         }
-        let fitted = fit(&column, field.data_type());
+        let fitted = fit_to_field(&column, field);
         columns.push(fitted.map_err(|error| error.at(format_args!("field `{}`", field.name())))?);
     }
     Ok(StructArray::try_new_with_length(fields.clone(), columns, values.nulls().cloned(), values.len())?)
@@ -124,7 +148,7 @@ fn fit_struct(values: &StructArray, fields: &Fields) -> Result<StructArray> {
 
 fn fit_list(lists: &ListArray, item: &FieldRef) -> Result<ArrayRef> {
     let (offsets, items) = items_in_use(lists.offsets(), lists.values());
-    let items = fit(&items, item.data_type())?;
+    let items = fit_to_field(&items, item)?;
     Ok(Arc::new(ListArray::try_new(Arc::clone(item), offsets, items, lists.nulls().cloned())?))
 }
 
@@ -133,7 +157,7 @@ fn fit_map(maps: &MapArray, entries: &FieldRef) -> Result<ArrayRef> {
     // Keys and values go by position, as their names vary.
     let fields = children(entries.data_type());
     let columns = fields.iter().zip(pairs.as_struct().columns());
-    let columns = columns.map(|(field, column)| fit(column, field.data_type())).collect::<Result<_>>()?;
+    let columns = columns.map(|(field, column)| fit_to_field(column, field)).collect::<Result<_>>()?;
     let pairs = StructArray::try_new(fields.into(), columns, None)?;
     Ok(Arc::new(MapArray::try_new(Arc::clone(entries), offsets, pairs, maps.nulls().cloned(), false)?))
 }
@@ -206,7 +230,6 @@ fn parse(texts: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     let roomy = match to {
         Float32 => Float64,
         Date32 => Timestamp(TimeUnit::Microsecond, None),
-        Timestamp(unit, _) => Timestamp(*unit, None),
         _ => to.clone(),
     };
     let decimals = match &roomy {

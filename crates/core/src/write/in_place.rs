@@ -96,8 +96,8 @@ impl Overlap {
         match lost_column(&old_columns, schema.fields())? {
             None => Ok(chosen),
             Some(name) => Err(Error::invalid(format!(
-                "column `{name}`: the given schema leaves it out or stores its times as numbers, and the \
-                 table would lose it; write to another folder"
+                "column `{name}`: the given schema leaves it out, or the scan's options change its times, and \
+                 the table would lose that; write to another folder"
             ))),
         }
     }
@@ -210,7 +210,8 @@ fn lost_inside(stored: &DataType, read: &DataType) -> Result<Option<String>> {
         (DataType::Struct(stored), DataType::Struct(read)) => {
             Ok(lost_column(stored, read)?.map(|name| format!(".{name}")))
         }
-        (DataType::Timestamp(..), DataType::Decimal128(..)) => Ok(Some(String::new())),
+        (DataType::Timestamp(..), DataType::Decimal128(..))
+        | (DataType::Timestamp(_, None), DataType::Timestamp(_, Some(_))) => Ok(Some(String::new())),
         _ => {
             let pairs = children(stored).into_iter().zip(children(read));
             let mut lost = pairs.map(|(stored, read)| lost_inside(stored.data_type(), read.data_type()));

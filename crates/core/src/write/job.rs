@@ -2,13 +2,15 @@
 
 use std::{num::NonZeroUsize, path::Path, thread};
 
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::SchemaRef;
 
 use super::{
     Input, Mode, Monitor, Report, Target,
+    budget::Budget,
     prepare::{self, Work},
     retry::Name,
     run,
+    table_columns::TableColumns,
 };
 use crate::{Result, WriterOptions, partition::PlanOptions};
 
@@ -148,6 +150,10 @@ impl Job {
         Self { name: Name::Run(id.into()), ..self }
     }
 
+    pub(super) fn budget(&self) -> Budget {
+        Budget::new(self.memory_bytes, self.threads)
+    }
+
     /// A handle on the progress of this job and its clones. Once cancelled, none of them runs again.
     pub fn monitor(&self) -> Monitor {
         self.monitor.clone()
@@ -160,7 +166,7 @@ impl Job {
     #[doc(hidden)]
     pub fn table_columns(&self, folder: &Path) -> Result<SchemaRef> {
         let table = prepare::old_table(self, folder)?;
-        Ok(Schema::new(prepare::columns_to_take(self, &table, false)?).into())
+        Ok(TableColumns::new(self, &table, folder, false)?.for_reading_text().into())
     }
 
     /// Writes `input` to `target`. After an error the target is as it was, or the error says what is left

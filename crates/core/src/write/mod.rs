@@ -22,6 +22,7 @@
 //! ```
 
 mod arrange;
+mod attributes;
 mod budget;
 mod columns;
 mod commit;
@@ -46,7 +47,9 @@ mod sizes;
 mod sort;
 mod spill;
 mod style;
+mod table_columns;
 mod target;
+mod times;
 
 #[doc(hidden)]
 pub use commit::Recovery;

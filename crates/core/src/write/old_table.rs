@@ -9,9 +9,10 @@ use std::{
     time::SystemTime,
 };
 
-use arrow::datatypes::Fields;
+use arrow::datatypes::{DataType, Field, Fields};
 
 use super::{
+    attributes::with_attributes_of,
     journal::Stamp,
     permissions::Access,
     places::{at, if_present, refusal},
@@ -19,11 +20,12 @@ use super::{
 use crate::{
     Error, ListedFile, Listing, OrcFile, Result, TableOptions,
     orc::format::proto::CompressionKind,
+    schema::children,
     storage::{
         Entry,
         concurrent::{self, lock},
     },
-    table::{hive::PartitionName, merge::MergedColumns},
+    table::{hive::PartitionName, merge::MergedColumns, recorded},
 };
 
 /// What was in the target when the job began. A file that arrives later is never touched.
@@ -33,6 +35,8 @@ pub(super) struct OldTable {
     pub files: Vec<OldFile>,
     /// The partition columns, typed by their folders' names. `None` where nothing shows a layout.
     pub partition_columns: Option<Fields>,
+    /// Those whose types the files record, with these types.
+    pub typed_partition_columns: Fields,
     /// The paths within the target of all the folders that were listed.
     pub folders: Vec<String>,
     /// Hidden files, empty ones and further paths to a file, each with its path within the target.
@@ -56,6 +60,8 @@ pub(super) enum Content {
     Orc {
         rows: u64,
         columns: Fields,
+        /// The partition columns, where a job of ours has recorded their types.
+        recorded: Fields,
         codec: CompressionKind,
     },
     /// It starts as ORC, and is damaged or still being written.
@@ -82,6 +88,7 @@ impl OldTable {
             folder: folder.into(),
             files: files.into_iter().flatten().collect(),
             partition_columns: None,
+            typed_partition_columns: Fields::empty(),
             folders: listing.folders().iter().map(|entry| within(folder, entry)).collect(),
             skipped: skipped.collect(),
         };
@@ -91,7 +98,25 @@ impl OldTable {
             };
             names.iter().filter_map(column).cloned().collect()
         });
+        let keys = table.partition_columns.iter().flatten();
+        table.typed_partition_columns =
+            keys.filter_map(|column| table.recorded_column(column.name())).collect();
         Ok(table)
+    }
+
+    /// A partition column with the type that a reader takes from the files' records, if it takes one.
+    fn recorded_column(&self, key: &str) -> Option<Field> {
+        let records = self.files.iter().filter_map(|file| match &file.content {
+            Content::Orc { recorded, .. } => recorded.iter().find(|field| is_same_name(field.name(), key)),
+            _ => None,
+        });
+        let types: Vec<&DataType> = records.map(|field| field.data_type()).collect();
+        let fits_every_folder = |data_type: &DataType| {
+            let mut names = self.folders.iter().flat_map(|folder| partition_names(folder).pop());
+            names.all(|name| !is_same_name(&name.key, key) || name.is_spelled_as(data_type))
+        };
+        let data_type = recorded::types_to_try(&types).into_iter().find(fits_every_folder)?;
+        Some(Field::new(key, data_type, true))
     }
 
     /// The longest run of partition folders on the way to a file, or without files to a folder.
@@ -170,11 +195,17 @@ impl Content {
     fn read(path: &Path, schemas: &Mutex<HashSet<Fields>>) -> Result<Self> {
         let Ok(file) = OrcFile::open_path(path) else { return Self::by_first_bytes(path) };
         file.refuse_acid().map_err(|error| error.at(path.display()))?;
-        let columns = file.own_schema.fields();
-        let mut schemas = lock(schemas);
-        schemas.insert(columns.clone());
-        let columns = schemas.get(columns).unwrap_or(columns).clone();
-        Ok(Self::Orc { rows: file.rows(), columns, codec: file.tail.codec.kind })
+        let share = |columns: &Fields| {
+            let mut schemas = lock(schemas);
+            schemas.insert(columns.clone());
+            schemas.get(columns).unwrap_or(columns).clone()
+        };
+        Ok(Self::Orc {
+            rows: file.rows(),
+            columns: share(file.own_schema.fields()),
+            recorded: share(&recorded::columns_in(&file)),
+            codec: file.tail.codec.kind,
+        })
     }
 
     fn by_first_bytes(path: &Path) -> Result<Self> {
@@ -191,14 +222,22 @@ impl Content {
     }
 }
 
-/// The columns of several files, each with a name for errors, merged as a reader merges them.
+/// The columns of several files, each with a name for errors, merged as a reader merges them. They have
+/// the attributes of any of the files.
 pub(super) fn merge_columns<'a>(files: impl IntoIterator<Item = (Fields, &'a str)>) -> Result<Fields> {
+    let mut files: Vec<_> = files.into_iter().collect();
+    files.dedup_by(|a, b| a.0 == b.0);
     let no_partition_columns = Fields::empty();
     let mut merged = MergedColumns::new(&no_partition_columns, false);
-    for (columns, name) in files {
-        merged.add(&columns, name)?;
+    for (columns, name) in &files {
+        merged.add(columns, name)?;
     }
-    Ok(merged.into_fields()?.into())
+    let mut row = Field::new_struct("", merged.into_fields()?, false);
+    for (columns, name) in files {
+        row = with_attributes_of(&row, &Field::new_struct("", columns, false))
+            .map_err(|error| error.at(name))?;
+    }
+    Ok(children(row.data_type()).into())
 }
 
 pub(super) fn is_same_name(a: &str, b: &str) -> bool {

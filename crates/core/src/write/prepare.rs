@@ -1,13 +1,14 @@
 //! Everything that a job settles before it reads a row: what is in its target, whether it may write
 //! there, and with which columns and settings.
 
-use std::{collections::HashSet, io, path::Path, sync::Arc};
+use std::{collections::HashSet, path::Path, sync::Arc};
 
 use arrow::datatypes::Fields;
+use bytes::Bytes;
 
 use super::{
     Input, Job, Mode,
-    arrange::{Arranged, Shape},
+    arrange::Arranged,
     budget::Budget,
     columns::Columns,
     guards,
@@ -18,9 +19,10 @@ use super::{
     replace::Replacement,
     retry::{Attempt, Name, Receipt},
     style,
-    target::outer_partitions,
+    table_columns::TableColumns,
+    times::RewrittenInput,
 };
-use crate::{Error, OrcWriter, Result, WriterOptions, table::hive::PartitionName};
+use crate::{Error, OrcFile, OrcWriter, Result, ScanOptions, WriterOptions};
 
 const MIN_MEMORY_BYTES: usize = 1 << 20;
 
@@ -37,6 +39,8 @@ pub(super) struct Prepared<'a> {
     pub job: &'a Job,
     pub input: Arranged<'a>,
     pub columns: Columns,
+    /// As readers will find them in the new files.
+    pub stored_columns: Fields,
     pub writer: WriterOptions,
     pub budget: Budget,
     pub table: OldTable,
@@ -54,25 +58,14 @@ impl<'a> Work<'a> {
             }
             return Ok(Self::Nothing(Attempt::new(&Name::Unnamed, &[], false, false)));
         }
-        let budget = Budget::new(job.memory_bytes, job.threads);
+        let budget = job.budget();
         let table = old_table(job, folder)?;
         let overlap =
             input.as_table().map(|input| Overlap::find(input, &table)).transpose()?.unwrap_or_default();
         let is_in_place = job.mode == Mode::OverwritePartitions && overlap.is_named;
 
-        let outer_names: Vec<PartitionName> =
-            outer_partitions(folder).into_iter().map(|outer| outer.name).collect();
-        let partition_by = partition_columns(job, &table, &outer_names)?;
-        let stored = columns_to_take(job, &table, is_in_place)?;
-        let shape = Shape {
-            stored: &stored,
-            partition_columns: &table.partition_columns.clone().unwrap_or_default(),
-            outer_names: &outer_names,
-            input_types: &input_types(job, input),
-        };
-        let arranged = Arranged::new(input, &shape)?;
-        let columns = Columns::new(&arranged.schema(), &partition_by, &job.sort_by, &stored)?;
-        guards::refuse_other_layout(&table, &partition_by)?;
+        let table_columns = TableColumns::new(job, &table, folder, is_in_place)?;
+        let (arranged, columns) = arrange(job, input, &table, table_columns)?;
 
         let attempt = attempt(job, input, &overlap, is_in_place);
         if let Some(receipt) = attempt.find_receipt(folder, &arranged, &columns)? {
@@ -89,12 +82,14 @@ impl<'a> Work<'a> {
             _ if job.mode == Mode::OverwritePartitions => Replacement::Partitions,
             _ => Replacement::Nothing,
         };
-        let writer = writer_options(job, &table, &replacement, &columns, &budget)?;
+        let writer = arranged.writer_options(writer_options(job, &table, &replacement, &columns, &budget)?);
+        let stored_columns = columns_as_read_back(&columns, &writer)?;
         let partitions = OldPartitions::new(&table, &columns);
         let prepared = Prepared {
             job,
             input: arranged,
             columns,
+            stored_columns,
             writer,
             budget,
             table,
@@ -114,19 +109,9 @@ pub(super) fn old_table(job: &Job, folder: &Path) -> Result<OldTable> {
     if job.mode == Mode::Error {
         return Ok(OldTable::default());
     }
-    let table = OldTable::survey(folder, Budget::new(job.memory_bytes, job.threads).threads)?;
+    let table = OldTable::survey(folder, job.budget().threads)?;
     guards::refuse_buckets(&table, job.is_unbucketed)?;
     Ok(table)
-}
-
-/// The columns that the table's files store, unless other rows take the place of all of it: those are
-/// a new table, with columns of its own.
-pub(super) fn columns_to_take(job: &Job, table: &OldTable, is_in_place: bool) -> Result<Fields> {
-    let has_partitions = table.partition_columns.as_ref().is_some_and(|columns| !columns.is_empty());
-    if job.mode == Mode::OverwritePartitions && !is_in_place && !has_partitions {
-        return Ok(Fields::empty());
-    }
-    table.columns_of(table.files.iter())
 }
 
 fn check_settings(job: &Job) -> Result<()> {
@@ -143,22 +128,32 @@ fn check_settings(job: &Job) -> Result<()> {
     Ok(())
 }
 
-fn partition_columns(job: &Job, table: &OldTable, outer_names: &[PartitionName]) -> Result<Vec<String>> {
-    let of_table = || table.partition_columns.iter().flatten().map(|column| column.name().clone()).collect();
-    let names: Vec<String> = job.partition_by.clone().unwrap_or_else(of_table);
-    match names.iter().find(|name| outer_names.iter().any(|outer| is_same_name(&outer.key, name))) {
-        None => Ok(names),
-        Some(name) => Err(Error::invalid(format!(
-            "the output is inside a `{name}=` folder already; write to the folder of the whole table"
-        ))),
-    }
+/// The input with the table's columns, and the part that each of them plays.
+fn arrange<'a>(
+    job: &Job,
+    input: &'a dyn Input,
+    table: &OldTable,
+    mut table_columns: TableColumns,
+) -> Result<(Arranged<'a>, Columns)> {
+    let partition_by = table_columns.partition_by(job)?;
+    let outer_keys = table_columns.outer_names.iter().map(|name| name.key.as_str());
+    let in_folders: Vec<&str> = partition_by.iter().map(String::as_str).chain(outer_keys).collect();
+    let rewritten = match input.as_table() {
+        Some(input) => RewrittenInput::new(input, &in_folders, job.budget().threads)?,
+        None => None,
+    };
+    table_columns.writer_zone = rewritten.as_ref().and_then(|input| input.rewrite.basis.arrow_zone());
+    table_columns.input_types.extend(columns_with_given_types(input));
+    let arranged = Arranged::new(input, rewritten, &table_columns)?;
+    let columns = Columns::new(&arranged.schema(), &partition_by, &job.sort_by, &table_columns)?;
+    guards::refuse_other_layout(table, &partition_by)?;
+    Ok((arranged, columns))
 }
 
-/// The columns whose types the caller has chosen.
-fn input_types(job: &Job, input: &dyn Input) -> Vec<String> {
+/// The columns of the schema that a table was opened with.
+fn columns_with_given_types(input: &dyn Input) -> Vec<String> {
     let given = input.as_table().and_then(|input| input.table.opened_with().schema.as_ref());
-    let of_schema = given.iter().flat_map(|schema| schema.fields()).map(|field| field.name().clone());
-    job.input_types.iter().cloned().chain(of_schema).collect()
+    given.iter().flat_map(|schema| schema.fields()).map(|field| field.name().clone()).collect()
 }
 
 fn attempt(job: &Job, input: &dyn Input, overlap: &Overlap, is_in_place: bool) -> Attempt {
@@ -212,6 +207,13 @@ fn writer_options(
             return Err(Error::invalid(format!("`{name}` names folders, so it cannot have a bloom filter")));
         }
     }
-    OrcWriter::new(io::sink(), Arc::clone(&columns.stored_schema), &writer)?;
     Ok(writer)
+}
+
+/// The columns that readers will find in the new files, as a file without rows shows them. Making one
+/// also checks the writer's settings.
+fn columns_as_read_back(columns: &Columns, writer: &WriterOptions) -> Result<Fields> {
+    let bytes = OrcWriter::new(Vec::new(), Arc::clone(&columns.stored_schema), writer)?.finish()?;
+    let file = OrcFile::open(Arc::new(Bytes::from(bytes)))?;
+    Ok(file.schema(&ScanOptions::default())?.fields().clone())
 }

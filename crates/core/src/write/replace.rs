@@ -58,7 +58,7 @@ impl Prepared<'_> {
                 division.staying.push(file);
             }
         }
-        guards::check_against_staying_files(table, &division.staying, self.columns.stored_schema.fields())?;
+        guards::check_against_staying_files(table, &division.staying, &self.stored_columns)?;
         Ok(division)
     }
 

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use orcsieve::{
-    Result, WriterOptions,
+    Result, ScanOptions, SchemaMatch, WriterOptions,
     arrow::{array::*, datatypes::*},
     parse_schema,
+    write::Input,
 };
 
 use crate::{
     batch,
-    tables::{Fixture, append, assert_refused, ids},
+    tables::{Fixture, append, assert_refused, ids, overwrite},
 };
 
 /// A table `t` with the columns of `schema` and no rows.
@@ -155,4 +156,50 @@ fn columns_without_names_go_by_position() {
     assert_refused(fixture.run(&append(), batch([("id", ids(&[1]))])), "needs all 2 of them");
     let report = fixture.run(&append(), batch([("id", ids(&[1])), ("code", ids(&[2]))])).unwrap();
     assert_eq!(fixture.schema_of(&report), "struct<id:int,code:string>");
+}
+
+#[test]
+fn partition_values_fit_the_recorded_type_and_other_tables_get_no_record() {
+    let fixture = Fixture::with(&[]);
+    let rows = |price: ArrayRef| batch([("price", price), ("id", ids(&[1]))]);
+    fixture.run(&append().with_partition_columns(["price"]), rows(decimal(150, 2))).unwrap();
+    assert!(fixture.run(&append(), rows(double(1.5))).unwrap().files[0].path.starts_with("price=1.50/"));
+    assert_refused(fixture.run(&append(), rows(double(1.555))), "`1.555` does not fit");
+
+    // Its writer may have meant text, so `01` keeps its digits, and text must not retype the column.
+    let fixture = Fixture::with(&[("t/price=12/a.orc", &[1])]);
+    fixture.run(&append(), rows(text("11"))).unwrap();
+    let schema = fixture.input("t", &ScanOptions::default()).schema();
+    assert_eq!(schema.field(1).data_type(), &DataType::Int64);
+    assert!(fixture.run(&append(), rows(text("01"))).unwrap().files[0].path.starts_with("price=01/"));
+}
+
+#[test]
+fn integers_keep_the_meaning_that_spark_gave_them() {
+    let key = "orc.attribute.spark.sql.catalyst.type";
+    let meaning = |name: &str| {
+        let field = Field::new("x", DataType::Int64, true).with_metadata([(key.into(), name.into())].into());
+        RecordBatch::try_new(Schema::new(vec![field]).into(), vec![ids(&[1])]).unwrap()
+    };
+    let fixture = Fixture::with(&[]);
+    assert_refused(
+        empty_table("x bigint").run(&append(), meaning("timestamp_ntz")),
+        "timestamp_ntz would become",
+    );
+    fixture.put("t/a.orc", &batch([("x", ids(&[2]))]), &WriterOptions::default());
+    fixture.put("t/b.orc", &meaning("timestamp_ntz"), &WriterOptions::default());
+    assert_refused(
+        fixture.run(&append(), meaning("interval day")),
+        "interval day would become timestamp_ntz",
+    );
+    fixture.run(&append(), batch([("x", seconds(3))])).unwrap();
+
+    let as_bigint =
+        ScanOptions::default().with_schema(parse_schema("x bigint").unwrap(), SchemaMatch::ByName);
+    for options in [ScanOptions::default(), as_bigint] {
+        fixture.run_in("t", &overwrite(), &fixture.input("t", &options)).unwrap();
+        let schema = fixture.input("t", &ScanOptions::default()).schema();
+        assert_eq!(schema.field(0).metadata()[key], "timestamp_ntz");
+    }
+    assert_eq!(fixture.rows("t"), ["1", "2", "3000000"]);
 }

@@ -10,15 +10,16 @@ use std::{
 };
 
 use orcsieve::{
-    Comparison, Predicate, Result, ScanOptions, SchemaMatch, TimestampUnit, WriterOptions,
+    Comparison, Predicate, Result, ScanOptions, SchemaMatch, Table, TableOptions, TimestampUnit,
+    WriterOptions,
     arrow::{array::*, datatypes::*},
     parse_schema,
-    write::{Input, Report},
+    write::{Input, Report, Target},
 };
 
 use crate::{
     batch,
-    tables::{Fixture, assert_refused, ids, overwrite},
+    tables::{Fixture, append, assert_refused, ids, overwrite},
 };
 
 fn rewrite(fixture: &Fixture, path: &str, options: ScanOptions) -> Result<Report> {
@@ -141,4 +142,41 @@ fn a_partition_column_that_the_files_store_stays_where_it_is() {
     let report = compact(&fixture, "t").unwrap();
     assert_eq!(fixture.schema_of(&report), "struct<day:int,id:bigint>");
     assert_eq!(fixture.rows("t"), ["7,1"]);
+}
+
+/// The fixture is Spark's, from Los Angeles, and has both 01:30s of an autumn night in `t`.
+#[test]
+fn times_keep_their_zone_in_a_rewrite_and_their_wall_clock_in_another_type() {
+    let fixture = Fixture::with(&[]);
+    let spark =
+        fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/spark-times.orc")).unwrap();
+    fixture.put_bytes("spark.orc", &spark);
+    fixture.put_bytes("t/spark.orc", &spark);
+    let in_los_angeles = ScanOptions::default().with_time_zone("America/Los_Angeles");
+    let times = |path: &str, options: &ScanOptions| {
+        let table = Table::open(
+            fixture.path(path).to_str(),
+            &TableOptions::default().with_scan_options(options.clone()),
+        );
+        let batches = table.unwrap().scan(options).unwrap().map(Result::unwrap);
+        Vec::from_iter(
+            batches.flat_map(|batch| batch["t"].to_data().buffer::<i64>(0)[..batch.num_rows()].to_vec()),
+        )
+    };
+    assert_refused(rewrite(&fixture, "t", in_los_angeles.clone()), "change its times");
+    compact(&fixture, "t").unwrap();
+    for options in [in_los_angeles, ScanOptions::default()] {
+        assert_eq!(times("t", &options), times("spark.orc", &options));
+    }
+
+    let input = fixture.input("spark.orc", &keeping(!Predicate::is_null("t")));
+    let stop = |_: &Report| std::panic::resume_unwind(Box::new(()));
+    let stopped = || append().run_and_tell(&input, Target::open(fixture.path("t"))?, stop);
+    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(stopped)).is_err());
+    assert!(fixture.run_in("t", &append(), &input).unwrap().resumed);
+
+    let as_text = RecordBatch::new_empty(parse_schema("t string").unwrap());
+    fixture.put("text/a.orc", &as_text, &WriterOptions::default());
+    fixture.run_in("text", &append(), &input).unwrap();
+    assert_eq!(fixture.rows("text").iter().filter(|row| row.starts_with("2024-11-03T01:30:00")).count(), 2);
 }
