@@ -43,10 +43,10 @@ enum Failure implements ErrorCodeSupplier {
     if (cause instanceof IOException) {
       return ORCSIEVE_FILESYSTEM_ERROR;
     }
-    if (!(cause instanceof OrcSieveException own)) {
+    if (!(cause instanceof OrcSieveException failure)) {
       return ORCSIEVE_BAD_DATA;
     }
-    return switch (own.kind()) {
+    return switch (failure.kind()) {
       case CORRUPT, INVALID_ARGUMENT -> ORCSIEVE_BAD_DATA;
       case UNSUPPORTED, LIMIT_EXCEEDED -> StandardErrorCode.NOT_SUPPORTED;
       default -> StandardErrorCode.GENERIC_INTERNAL_ERROR;

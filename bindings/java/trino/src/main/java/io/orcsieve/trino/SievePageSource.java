@@ -1,10 +1,10 @@
 package io.orcsieve.trino;
 
 import io.orcsieve.Batch;
+import io.orcsieve.FileTask;
 import io.orcsieve.OrcSieveException;
 import io.orcsieve.Scan;
 import io.orcsieve.ScanOptions;
-import io.orcsieve.Table;
 import io.trino.spi.Page;
 import io.trino.spi.TrinoException;
 import io.trino.spi.block.Block;
@@ -13,7 +13,6 @@ import io.trino.spi.connector.DynamicFilter;
 import io.trino.spi.connector.MemoryContext;
 import io.trino.spi.connector.SourcePage;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -100,17 +99,8 @@ final class SievePageSource implements ConnectorPageSource {
         table
             .options(dynamicFilter.getCurrentPredicate())
             .withColumns(columns.stream().map(SieveColumn::path).toList())
-            .withSplit(split.start(), split.end())
             .withSetting("batch_rows", BATCH_ROWS);
-    try (Table part = Table.open(Path.of(table.folder()), Path.of(split.path()), table.options())) {
-      if (!part.files().stream()
-          .map(SieveSplit::version)
-          .toList()
-          .equals(List.of(split.version()))) {
-        throw new IOException("the file changed during the query");
-      }
-      return part.scan(options);
-    }
+    return Scan.open(split.readSchema(), List.of(FileTask.fromBytes(split.task())), options);
   }
 
   private Page page(Batch batch) {

@@ -1,6 +1,7 @@
 package io.orcsieve.trino;
 
 import io.orcsieve.FileLayout;
+import io.orcsieve.FileTask;
 import io.orcsieve.OrcFile;
 import io.orcsieve.OrcSieveException;
 import io.orcsieve.Table;
@@ -23,7 +24,8 @@ final class SieveSplitSource implements ConnectorSplitSource {
   private final SieveTable table;
   private final Settings settings;
   private final Deque<SieveSplit> ready = new ArrayDeque<>();
-  private Iterator<Table.File> files;
+  private Iterator<FileTask> files;
+  private byte[] schema;
 
   SieveSplitSource(SieveTable table, Settings settings) {
     this.table = table;
@@ -53,26 +55,27 @@ final class SieveSplitSource implements ConnectorSplitSource {
     return CompletableFuture.completedFuture(batch);
   }
 
-  private List<Table.File> list(TupleDomain<ColumnHandle> dynamicFilter) {
+  private List<FileTask> list(TupleDomain<ColumnHandle> dynamicFilter) {
     if (dynamicFilter.isNone()) {
       return List.of();
     }
     try (Table listed = Table.open(Path.of(table.folder()), table.options(dynamicFilter))) {
-      return listed.files();
+      schema = SieveSplit.writeSchema(listed.schema());
+      return listed.tasks();
     } catch (IOException | OrcSieveException e) {
       throw Failure.at(table.folder(), e);
     }
   }
 
-  private void cut(Table.File file, long waitMillis) {
-    String path = file.path().toString();
-    String version = SieveSplit.version(file);
+  private void cut(FileTask task, long waitMillis) {
+    String path = task.file().path();
+    long sizeBytes = task.file().sizeBytes();
     long start = 0;
-    if (file.sizeBytes() > settings.splitBytes()) {
-      try (OrcFile orc = OrcFile.open(file.path())) {
+    if (sizeBytes > settings.splitBytes()) {
+      try (OrcFile orc = OrcFile.open(Path.of(path))) {
         for (FileLayout.Stripe stripe : orc.describe().stripes().stream().skip(1).toList()) {
           if (stripe.offset() - start > settings.splitBytes()) {
-            ready.add(new SieveSplit(path, version, start, stripe.offset(), waitMillis));
+            ready.add(SieveSplit.of(task.withSplit(start, stripe.offset()), schema, waitMillis));
             start = stripe.offset();
           }
         }
@@ -80,7 +83,7 @@ final class SieveSplitSource implements ConnectorSplitSource {
         throw Failure.at(path, e);
       }
     }
-    ready.add(new SieveSplit(path, version, start, file.sizeBytes(), waitMillis));
+    ready.add(SieveSplit.of(task.withSplit(start, sizeBytes), schema, waitMillis));
   }
 
   @Override

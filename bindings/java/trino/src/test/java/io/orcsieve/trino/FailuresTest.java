@@ -96,6 +96,19 @@ class FailuresTest {
     fails("SELECT * FROM acid_folder", "NOT_SUPPORTED", folder, "ACID");
   }
 
+  @Test
+  void aTableWhoseLogSaysWhichFilesCount() throws IOException {
+    put(PEOPLE, "streamed/a");
+    Path log = Files.createDirectories(place("streamed/_spark_metadata"));
+    fails("SELECT * FROM streamed", "NOT_SUPPORTED", log, "Spark streaming");
+  }
+
+  @Test
+  void aPartitionsTimePastTheRangeOfNanoseconds() throws IOException {
+    Path folder = put(PEOPLE, "far/at=2300-01-01 00%3A00%3A00/a").getParent();
+    fails("SELECT at FROM far", "ORCSIEVE_BAD_DATA", folder, "partition column");
+  }
+
   /** Without the key, the file holds nulls in place of {@code ssn}. */
   @Test
   void encryptedColumns() throws IOException {
@@ -154,10 +167,13 @@ class FailuresTest {
         assertSays(
             assertThrows(TrinoException.class, pages::getNextSourcePage),
             file,
-            "changed during the query");
-        Files.delete(file);
+            "changed during the scan");
+      }
+      Files.delete(file);
+      try (SievePageSource pages =
+          new SievePageSource(table, split, List.of(), DynamicFilter.EMPTY, _ -> {})) {
         assertSays(
-            assertThrows(TrinoException.class, pages::getNextSourcePage), file, "no such file");
+            assertThrows(TrinoException.class, pages::getNextSourcePage), file, "No such file");
       }
     }
   }
