@@ -1,4 +1,4 @@
-"""Checks the packaged jars as a user runs them. It needs `mvn package` first, and PySpark 4.1."""
+"""Checks the packaged jars as a user runs them. It needs `mvn package` first, and PySpark 4.1 or 3.5."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from pathlib import Path
 import pyspark
 
 HERE = Path(__file__).resolve().parent
+LINE, OTHER_LINE = ("3.5", "4.1") if pyspark.__version__.startswith("3.5.") else ("4.1", "3.5")
 EXTENSION = "spark.sql.extensions=io.orcsieve.spark.OrcSieveExtensions"
 LOOPBACK = ["spark.driver.host=127.0.0.1", "spark.driver.bindAddress=127.0.0.1", "spark.ui.enabled=false"]
 
@@ -39,6 +40,21 @@ for name in ("orc", "orcsieve"):
     rows = [row.id for row in query.collect()]
     scan = query._jdf.queryExecution().executedPlan().collectLeaves().head()
     print(name, rows, scan.metrics().apply("numOutputRows").value())
+"""
+
+# Follows BOTH_WAYS. Prints the count of rows under each way to give a filter, or that it was refused.
+EXTRA_FILTER = """
+def count(rows):
+    try:
+        return rows.count()
+    except Exception as error:
+        return "refused" if "orc.sql.filter" in str(error) else error
+
+counts = [count(spark.read.format("orcsieve").option("orc.sql.filter", "id < 3").load("numbers"))]
+cached = spark.read.orc("numbers").where("id < 50").cache()
+spark.sql("SET orc.sql.filter=id < 3")
+counts += [count(spark.read.orc("numbers")), count(cached), count(spark.range(9))]
+print(counts)
 """
 
 
@@ -88,23 +104,22 @@ def main() -> None:
     example = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        printed, warnings = submit(folder, example + PYTHON_GUARD, jar_for("4.1"), EXTENSION)
+        printed, warnings = submit(folder, example + PYTHON_GUARD, jar_for(LINE), EXTENSION)
         is_right = "97.134.7.7" in printed and "FileScan orcsieve" in printed and not warnings
         expect("the manual's example runs natively", is_right, (printed, warnings))
 
-        seen = submit(folder, BOTH_WAYS, jar_for("4.1"))
+        seen = submit(folder, BOTH_WAYS, jar_for(LINE))
         expect("the format works by name alone", seen == ("orc [7, 8] 100\norcsieve [7, 8] 2\n", []), seen)
 
-        bare = without_library(jar_for("4.1"), folder / "bare.jar")
-        for jar, cause in (
-            (bare, "cannot load orcsieve's native library"),
-            (jar_for("3.5"), "is for Spark 3.5"),
+        bare = without_library(jar_for(LINE), folder / "bare.jar")
+        for jar, cause, counts in (
+            (bare, "cannot load orcsieve's native library", [3, 3, 3, 9]),
+            (jar_for(OTHER_LINE), f"is for Spark {OTHER_LINE}", ["refused", "refused", "refused", 9]),
         ):
-            printed, warnings = submit(folder, BOTH_WAYS, jar, EXTENSION)
-            is_right = printed == "orc [7, 8] 100\norcsieve [7, 8] 100\n" and [
-                cause in w for w in warnings
-            ] == [True]
-            expect(f"Spark reads, with one warning: {cause}", is_right, (printed, warnings))
+            printed, warnings = submit(folder, BOTH_WAYS + EXTRA_FILTER, jar, EXTENSION)
+            is_right = printed == f"orc [7, 8] 100\norcsieve [7, 8] 100\n{counts}\n"
+            warns_once = len(warnings) == 1 and cause in warnings[0]
+            expect(f"Spark reads, with one warning: {cause}", is_right and warns_once, (printed, warnings))
 
 
 if __name__ == "__main__":

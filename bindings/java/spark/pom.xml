@@ -99,8 +99,7 @@
             </execution>
           </executions>
         </plugin>
-        <!-- Scala is for plan nodes and expressions, which javac cannot subclass. It is compiled
-             first, reading the Java sources, so each language can call the other. -->
+        <!-- Scala is compiled first, since the public Java API calls it. -->
         <plugin>
           <groupId>net.alchim31.maven</groupId>
           <artifactId>scala-maven-plugin</artifactId>

@@ -9,7 +9,10 @@
   <artifactId>orcsieve-spark-4.1_2.13</artifactId>
 
   <properties>
-    <maven.compiler.release>17</maven.compiler.release>
+    <!-- The classes are Java 8's, so that on an older JVM the jar can load and switch itself off.
+         Spark's own need Java 17's library, which scalac sees only if it is given no release. -->
+    <maven.compiler.release/>
+    <maven.compiler.testRelease>17</maven.compiler.testRelease>
     <aws.version>2.29.52</aws.version>
   </properties>
 
@@ -34,6 +37,12 @@
       <plugin>
         <groupId>net.alchim31.maven</groupId>
         <artifactId>scala-maven-plugin</artifactId>
+      </plugin>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <configuration>
+          <release>8</release>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-shade-plugin</artifactId>

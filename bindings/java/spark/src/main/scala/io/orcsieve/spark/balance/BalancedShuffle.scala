@@ -73,15 +73,14 @@ private[balance] final case class BalancedShuffleExec(
     val plan = routing.saved.getOrElse {
       routing.request.newPlan(columns, children(1).execute(), bytesPerRow, session.sessionState.newHadoopConf())
     }
-    val bound = RowHash.keysAndHash(keys, hashed, output)
     val routed = new RoutedRdd(
       children.head.execute(),
       columns,
       sparkContext.broadcast(plan.toBytes),
-      () => UnsafeProjection.create(bound),
+      RowHash.keysAndHash(keys, hashed, output),
       routing.isIndeterminate)
     val dependency = new ShuffleDependency[Int, InternalRow, InternalRow](
-      routed.asInstanceOf[RDD[Product2[Int, InternalRow]]],
+      routed,
       new TaskNumbers(plan.tasks),
       new UnsafeRowSerializer(output.size),
       shuffleWriterProcessor = ShuffleExchangeExec.createShuffleWriteProcessor(writeMetrics))
@@ -95,14 +94,13 @@ private[balance] final case class BalancedShuffleExec(
     val inFolders = keys.take(routing.request.partitionColumns).map(_.child)
     val stored = output.indices.filterNot(index => inFolders.exists(output(index).semanticEquals)).toArray
     val types = output.map(_.dataType).toArray
-    val measured = children(2).execute().mapPartitions { rows =>
-      Iterator(StoredSize.measure(rows.map(_.asInstanceOf[UnsafeRow]), stored, types))
-    }
+    val measured = children(2).execute().mapPartitions(rows => Iterator(StoredSize.measure(rows, stored, types)))
     val partitions = measured.partitions.indices
     val strides = Iterator.iterate(partitions.size / 4)(_ / 8).takeWhile(_ > 1) ++ Iterator(1)
     strides
-      .map(stride => sparkContext.runJob(measured, (one: Iterator[Array[Long]]) => one.next(), partitions.by(stride)))
-      .collectFirst { case sizes if sizes.exists(_(0) > 0) => sizes.map(_(1)).sum.toDouble / sizes.map(_(0)).sum }
+      .map(stride => sparkContext.runJob(measured, (one: Iterator[(Long, Long)]) => one.next(), partitions.by(stride)))
+      .map(_.unzip)
+      .collectFirst { case (rows, bytes) if rows.sum > 0 => bytes.sum.toDouble / rows.sum }
       .getOrElse(1.0)
   }
 

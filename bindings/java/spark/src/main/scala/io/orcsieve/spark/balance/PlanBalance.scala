@@ -1,5 +1,6 @@
 package io.orcsieve.spark.balance
 
+import io.orcsieve.spark.Support
 import org.apache.spark.sql.{SparkSession, SparkSessionExtensions}
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.optimizer.ColumnPruning
@@ -17,7 +18,12 @@ import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 private[balance] final class PlanBalance(spark: SparkSession) extends Rule[LogicalPlan] {
   import PlanBalance._
 
-  override def apply(plan: LogicalPlan): LogicalPlan = expand(plan).transformDown {
+  override def apply(plan: LogicalPlan): LogicalPlan = {
+    val expanded = expand(plan)
+    Support.orElse(expanded)(prepareWrites(expanded))
+  }
+
+  private def prepareWrites(plan: LogicalPlan): LogicalPlan = plan.transformDown {
     case write: V1WriteCommand if !write.query.isInstanceOf[WriteFiles] => prepare(write)
     case write: V2WriteCommand if isPartitioned(write) && !isBalanced(write) && balancesInserts =>
       leaveAlone("its table's connector chooses the distribution")

@@ -30,7 +30,7 @@ private[balance] final case class Request(
     val options =
       SamplerOptions.partitionBy(names.take(partitionColumns): _*).withSortColumns(sortColumns: _*)
     val fields = names.zip(keys).map { case (name, key) => StructField(name, key.dataType) }
-    new KeyColumns(fields.toArray, partitionColumns, options)
+    new KeyColumns(fields, partitionColumns, options)
   }
 
   /** Fails as the job would, and so before it starts. */
@@ -40,7 +40,7 @@ private[balance] final case class Request(
   }
 
   def savedPlan(keys: Seq[SortOrder], hadoop: => Configuration): Option[Plan] =
-    planFile.flatMap(path => Option(new PlanFile(path, hadoop).read(columns(keys)).orElse(null)))
+    planFile.flatMap(path => new PlanFile(path, hadoop).read(columns(keys)))
 
   /** Runs a job that summarises each partition of `keys` and merges the summaries on executors. */
   def newPlan(

@@ -3,7 +3,6 @@ package io.orcsieve.spark.read
 import java.time.{Instant, LocalDate}
 import java.time.temporal.ChronoUnit
 import java.util.Arrays
-import java.util.function.UnaryOperator
 
 import scala.util.Try
 
@@ -47,7 +46,7 @@ private[read] final class FileFilter(
     else Some(new ProbeMask(masked.map(condition => Predicate.create(overInputs(condition))).toArray, prepare))
 
   /** Read by `get`, as lambdas and UDFs read it, a null inside a columnar array or struct is a zero. */
-  private def prepare: UnaryOperator[InternalRow] =
+  private def prepare: InternalRow => InternalRow =
     if (maskInputs.forall(input => FileColumns.children(input.dataType).isEmpty)) row => row
     else {
       val toUnsafe = UnsafeProjection.create(maskInputs.map(_.dataType).toArray)
@@ -75,7 +74,7 @@ private[read] final class FileFilter(
 
   /** A stored column, or a field inside struct columns. */
   private object Stored {
-    def unapply(part: Expression): Option[ColumnPath] = ordinals(part).map(path => columns.path(path.toArray))
+    def unapply(part: Expression): Option[ColumnPath] = ordinals(part).map(columns.path)
 
     private def ordinals(part: Expression): Option[Vector[Int]] = part match {
       case column: BoundReference if columns.isStored(column.ordinal) => Some(Vector(column.ordinal))

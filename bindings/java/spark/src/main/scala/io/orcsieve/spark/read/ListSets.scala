@@ -14,11 +14,11 @@ private[read] object ListSets {
 
   /** The entries as values of `dataType`. Timestamps without an offset are in `zone`. */
   def values(name: String, bytes: Array[Byte], dataType: DataType, zone: String): Membership =
-    Derived.from[Membership](bytes, (dataType, zone), () => valueSet(listFile(name, bytes), dataType, zone))
+    Derived.from(bytes, (dataType, zone))(valueSet(listFile(name, bytes), dataType, zone))
 
   /** The entries as address ranges. */
   def ranges(name: String, bytes: Array[Byte]): Membership =
-    Derived.from[Membership](bytes, classOf[RangeSet], () => new RangeSet(listFile(name, bytes).ranges()))
+    Derived.from(bytes, classOf[RangeSet])(new RangeSet(listFile(name, bytes).ranges()))
 
   /** The ranges that a query spells out. */
   def statedRanges(texts: Seq[String]): Membership = {

@@ -6,7 +6,6 @@ import org.apache.spark.sql.catalyst.FunctionIdentifier
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.codegen.{CodegenContext, ExprCode}
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils
-import org.apache.spark.sql.execution.joins.HashJoin
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types._
 
@@ -54,7 +53,7 @@ private[spark] final case class Listed(
     path: String,
     holdsRanges: Boolean,
     zone: String,
-    version: Option[Broadcast[Array[Byte]]] = None)
+    version: Option[ListVersion] = None)
     extends Members {
   override def function: String = if (holdsRanges) "ip_in_cidr_file" else "value_exist_in_file"
   override def arguments: Seq[String] = Seq(path)
@@ -62,10 +61,10 @@ private[spark] final case class Listed(
   def pinned(spark: SparkSession): Listed =
     copy(version = Some(ListFiles.current(spark.sparkContext, spark.sessionState.newHadoopConf(), path)))
 
-  override def load(dataType: DataType): Option[Membership] = version.map(_.value) match {
+  override def load(dataType: DataType): Option[Membership] = version.map(_.broadcast.value) match {
     case Some(list) if holdsRanges => Some(ListSets.ranges(path, list))
     case Some(list) => Some(ListSets.values(path, list, dataType, zone))
-    // The analyzer evaluates some expressions itself, such as those of VALUES.
+    // The analyzer and the optimizer evaluate some expressions themselves, such as those of VALUES.
     case None => pinned(SparkSession.active).load(dataType)
   }
 }
@@ -76,11 +75,8 @@ private[spark] final case class JoinKeys(types: Seq[DataType], index: Int, table
   override def function: String = "in_join_keys"
   override def arguments: Seq[String] = Nil
 
-  override def load(dataType: DataType): Option[Membership] = table.flatMap { broadcast =>
-    val keys = types.map(BoundReference(0, _, nullable = true))
-    val set = JoinKeySets.of(broadcast.value, index, dataType, () => HashJoin.extractKeyExprAt(keys, index))
-    Option(set.orElse(null))
-  }
+  override def load(dataType: DataType): Option[Membership] =
+    table.flatMap(broadcast => JoinKeySets.of(broadcast.value, types, index, dataType))
 }
 
 /** The SQL functions. */

@@ -21,6 +21,9 @@ private[spark] final class NativeScanExec(@transient val stock: FileSourceScanEx
   @transient private[read] var shown: Seq[Expression] = Nil
   @transient private var offered: Seq[() => Conjunct] = Nil
 
+  /** Whether Spark's reader is to read every split. The scan still counts them. */
+  @transient private[read] var isLeftToSpark = false
+
   private val nativeMetrics = ScanMetrics.create(stock.relation.sparkSession.sparkContext)
 
   @transient private val reader: FileSourceScanExec = {
@@ -32,7 +35,7 @@ private[spark] final class NativeScanExec(@transient val stock: FileSourceScanEx
   private def readColumns = output.take(requiredSchema.length + relation.partitionSchema.length)
 
   private[read] def canTest(condition: Expression): Boolean =
-    condition.references.subsetOf(AttributeSet(readColumns)) && !condition.exists {
+    !isLeftToSpark && condition.references.subsetOf(AttributeSet(readColumns)) && !condition.exists {
       case _: Attribute | _: PlannedSubquery => false
       // A Dataset's lambda cannot be marked as non-deterministic, so it must see each row once.
       case call: objects.Invoke => call.targetObject.isInstanceOf[Literal] && call.dataType == BooleanType
@@ -70,6 +73,7 @@ private[spark] final class NativeScanExec(@transient val stock: FileSourceScanEx
   override def makeCopy(arguments: Array[AnyRef]): SparkPlan = {
     val copied = new NativeScanExec(stock.makeCopy(arguments).asInstanceOf[FileSourceScanExec])
     copied.shown = shown
+    copied.isLeftToSpark = isLeftToSpark
     copied.copyTagsFrom(this)
     copied
   }

@@ -1,6 +1,7 @@
 package io.orcsieve.spark.read
 
 import io.orcsieve.spark.Support
+import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.optimizer.BuildLeft
 import org.apache.spark.sql.catalyst.plans.{InnerLike, LeftSemi}
@@ -8,7 +9,6 @@ import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.datasources.orc.OrcFileFormat
 import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec
-import org.apache.spark.sql.types.StructType
 
 /**
  * Swaps Spark's ORC scans for native ones, and has the filters and broadcast joins above them tell
@@ -17,18 +17,22 @@ import org.apache.spark.sql.types.StructType
  * They tell it when the plan is prepared to run, and not now, because later rules replace
  * subqueries and broadcasts with shared ones. A stale copy would run again, perhaps to another result.
  */
-private[spark] final class NativeScanRule extends ColumnarRule {
+private[spark] final class NativeScanRule(spark: SparkSession) extends ColumnarRule {
 
   override def preColumnarTransitions: Rule[SparkPlan] = new Rule[SparkPlan] {
-    override def apply(plan: SparkPlan): SparkPlan = Support.orElse(plan)(plan.transformUp(swap))
+    override def apply(plan: SparkPlan): SparkPlan = Support.orElse(plan) {
+      Planning.record(plan, spark)
+      plan.transformUp(swap)
+    }
   }
 
   private val swap: PartialFunction[SparkPlan, SparkPlan] = {
     case scan: FileSourceScanExec if isEligible(scan) => new NativeScanExec(scan)
     // Spark prunes by such a conjunct. Dropping every row that fails it would go further, and
     // change what the non-deterministic one sees.
-    case FilterExec(condition, scan: NativeScanExec) if Offers.followsNondeterminism(condition) =>
-      FilterExec(condition, scan.stock)
+    case filter @ FilterExec(condition, scan: NativeScanExec) if Offers.followsNondeterminism(condition) =>
+      scan.isLeftToSpark = true
+      filter
     case filter: FilterExec if filter.getClass == classOf[FilterExec] =>
       if (show(Offers.of(filter))) new OfferingFilterExec(filter.condition, filter.child) else filter
     case join: BroadcastHashJoinExec =>
@@ -43,23 +47,7 @@ private[spark] final class NativeScanRule extends ColumnarRule {
   private def isEligible(scan: FileSourceScanExec): Boolean =
     scan.getClass == classOf[FileSourceScanExec] &&
       scan.relation.fileFormat.getClass == classOf[OrcFileFormat] &&
-      NativeScanRule.canRead(
-        new Settings(scan.relation.sparkSession, scan.relation.options),
-        scan.requiredSchema)
-}
-
-private[read] object NativeScanRule {
-
-  /** Whether the native reader is on and reads these types. Throws a `LinkageError` if it won't load. */
-  def canRead(settings: Settings, columns: StructType): Boolean =
-    settings.isEnabled && {
-      Support.loadLibrary()
-      val unsupported = columns.find(column => !FileColumns.supports(column.dataType))
-      for (column <- unsupported) {
-        Warnings.once("type", s"Spark's reader reads ${column.name}, of type ${column.dataType.typeName}")
-      }
-      unsupported.isEmpty
-    }
+      new Settings(scan.relation.sparkSession, scan.relation.options).isEnabled
 }
 
 /** A condition that every row must meet. One that `mayMask` may also run as a Catalyst predicate. */

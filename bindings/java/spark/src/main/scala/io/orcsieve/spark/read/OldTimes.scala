@@ -37,8 +37,8 @@ private[read] final class OldTimes(wanted: StructType, columns: FileColumns, fil
   /** No predicate reaches into an array or a map, so any such value there may be in the range. */
   private def mayHold(types: Set[DataType], from: Option[LocalDate], until: LocalDate): Boolean = {
     def holds(dataType: DataType): Boolean =
-      types(dataType) || FileColumns.children(dataType).stream.anyMatch(holds(_))
-    def tests(dataType: DataType, path: Array[Int]): Seq[Option[Predicate]] = dataType match {
+      types(dataType) || FileColumns.children(dataType).exists(holds)
+    def tests(dataType: DataType, path: Vector[Int]): Seq[Option[Predicate]] = dataType match {
       case struct: StructType => struct.indices.flatMap(at => tests(struct(at).dataType, path :+ at))
       case _ if types(dataType) =>
         def value(day: LocalDate) = if (dataType == DateType) day else day.atStartOfDay.toInstant(ZoneOffset.UTC)
@@ -47,7 +47,7 @@ private[read] final class OldTimes(wanted: StructType, columns: FileColumns, fil
         Seq(Some(Predicate.and(bounds: _*)))
       case _ => if (holds(dataType)) Seq(None) else Nil
     }
-    val all = wanted.indices.filter(columns.isStored).flatMap(at => tests(wanted(at).dataType, Array(at)))
+    val all = wanted.indices.filter(columns.isStored).flatMap(at => tests(wanted(at).dataType, Vector(at)))
     all.contains(None) || all.nonEmpty && matches(Predicate.or(all.flatten: _*))
   }
 

@@ -64,32 +64,39 @@ private[spark] final class OrcSieveFileFormat(private val scan: Option[NativeSca
       filters: Seq[Filter],
       options: Map[String, String],
       hadoop: Configuration): PartitionedFile => Iterator[InternalRow] = {
-    val quick = new QuickConfiguration(hadoop)
-    val stock = orc.buildReaderWithPartitionValues(spark, table, partitions, wanted, filters, options, quick)
+    // Spark's reader keeps its filters in the configuration, so each reader has a copy.
+    def stockWith(pushed: Seq[Filter]) = {
+      val quick = new QuickConfiguration(hadoop)
+      orc.buildReaderWithPartitionValues(spark, table, partitions, wanted, pushed, options, quick)
+    }
+    val usual = stockWith(filters)
     val settings = new Settings(spark, options)
     if (scan.isEmpty && settings.extraFilter.nonEmpty) {
       throw new IllegalArgumentException(
         s"${Settings.ExtraFilter} needs spark.sql.extensions=io.orcsieve.spark.OrcSieveExtensions")
     }
-    Support.orElse(stock) {
-      if (scan.isEmpty && !NativeScanRule.canRead(settings, wanted)) stock
-      else {
+    val metrics = scan.fold(ScanMetrics.create(spark.sparkContext))(_.scanMetrics)
+    val onlyStock = (split: PartitionedFile) => {
+      metrics.addStock()
+      usual(split)
+    }
+    if (scan.fold(!settings.isEnabled)(_.isLeftToSpark)) onlyStock
+    else
+      Support.orElse(onlyStock) {
+        val conf = spark.sessionState.conf
         val job = ReadJob(
           table,
           wanted,
           partitions,
           scan.fold(simpleConjuncts(filters, wanted))(_.conjuncts).toList,
-          spark.sessionState.conf.caseSensitiveAnalysis,
+          conf.caseSensitiveAnalysis,
           settings.onePassRatio,
           settings.taskMemoryBytes,
-          scan.fold(ScanMetrics.create(spark.sparkContext))(_.scanMetrics)
-        )
-        val returnsBatches =
-          spark.sessionState.conf.orcVectorizedReaderEnabled && options(
-            FileFormat.OPTION_RETURNING_BATCH).toBoolean
+          metrics)
+        val returnsBatches = conf.orcVectorizedReaderEnabled && options(FileFormat.OPTION_RETURNING_BATCH).toBoolean
+        val stock = new StockReader(usual, if (filters.isEmpty) usual else stockWith(Nil), metrics)
         new SplitReader(job, SharedConfiguration(spark.sparkContext, hadoop), returnsBatches, stock)
       }
-    }
   }
 
   private def simpleConjuncts(filters: Seq[Filter], wanted: StructType): Seq[Conjunct] = {

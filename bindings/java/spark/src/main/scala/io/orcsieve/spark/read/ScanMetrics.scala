@@ -20,6 +20,9 @@ private[read] final class ScanMetrics(val all: Map[String, SQLMetric]) extends S
   }
 
   def addStock(): Unit = all("stockSplits").add(1)
+
+  /** Spark's reader goes on with a split of which the native one has done a part. */
+  def addTakeover(): Unit = all("takenOverSplits").add(1)
 }
 
 private[read] object ScanMetrics {
@@ -27,6 +30,7 @@ private[read] object ScanMetrics {
     Map(
       "nativeSplits" -> SQLMetrics.createMetric(spark, "splits read natively"),
       "stockSplits" -> SQLMetrics.createMetric(spark, "splits left to Spark's reader"),
+      "takenOverSplits" -> SQLMetrics.createMetric(spark, "splits that Spark's reader took over midway"),
       "nativeBytesRead" -> SQLMetrics.createSizeMetric(spark, "bytes read natively"),
       "nativeBytesSkipped" -> SQLMetrics.createSizeMetric(spark, "bytes skipped"),
       "stripesSkipped" -> SQLMetrics.createMetric(spark, "stripes skipped"),

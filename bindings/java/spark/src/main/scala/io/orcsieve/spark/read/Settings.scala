@@ -32,10 +32,7 @@ private[read] final class Settings(spark: SparkSession, readerOptions: Map[Strin
     }.getOrElse(true)
 
   /** A condition that rows must meet besides the query's own. */
-  def extraFilter: Option[String] = get(Settings.ExtraFilter).map(_._2)
-
-  /** Whether [[extraFilter]] was given for this read alone. */
-  def hasOwnExtraFilter: Boolean = options.contains(Settings.ExtraFilter)
+  def extraFilter: Option[String] = Settings.extraFilter(spark, options.get(Settings.ExtraFilter))
 
   /** The ratio of the filter columns' bytes to the others' above which a file is read in one pass. */
   def onePassRatio: Option[Double] =
@@ -46,11 +43,18 @@ private[read] final class Settings(spark: SparkSession, readerOptions: Map[Strin
 
   /** The cap on one task's native memory, if it is not to be the default. */
   def taskMemoryBytes: Option[Long] =
-    parsed("a size such as 256m", NativeMemory.SETTING) { text =>
+    parsed("a size such as 256m", NativeMemory.Setting) { text =>
       Some(JavaUtils.byteStringAsBytes(text)).filter(_ > 0)
     }
 }
 
 private[read] object Settings {
   val ExtraFilter = "orc.sql.filter"
+
+  /** The extra filter of a read that has `option`. The rules of [[RefuseExtraFilters]] hold here. */
+  def extraFilter(spark: SparkSession, option: Option[String]): Option[String] = {
+    val inHadoop = spark.sparkContext.hadoopConfiguration.get(ExtraFilter, "")
+    val text = if (option.isDefined) option.get else spark.sessionState.conf.getConfString(ExtraFilter, inHadoop)
+    if (text == null || text.trim.isEmpty) None else Some(text.trim)
+  }
 }

@@ -1,11 +1,9 @@
 package io.orcsieve.spark.read
 
-import java.io.{Closeable, EOFException}
+import java.io.Closeable
 
-import io.orcsieve.spark.Support
-import org.apache.hadoop.conf.Configuration
-import org.apache.spark.SparkContext
-import org.apache.spark.broadcast.Broadcast
+import io.orcsieve.OrcSieveException
+import io.orcsieve.spark.Warnings
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
 import org.apache.spark.sql.execution.datasources.PartitionedFile
@@ -25,14 +23,14 @@ private[read] final case class ReadJob(
 }
 
 /**
- * Reads a task's splits. One that fails natively goes to `stock`, from the stripe that failed, so
- * that Spark's reader gives the rows or the error.
+ * Reads a task's splits. What fails natively goes to `stock`, from the row reached, so that Spark's
+ * reader gives the rows or the error.
  */
 private[read] final class SplitReader(
     job: ReadJob,
     hadoop: SharedConfiguration,
     returnsBatches: Boolean,
-    stock: PartitionedFile => Iterator[InternalRow])
+    stock: StockReader)
     extends (PartitionedFile => Iterator[InternalRow])
     with Serializable {
 
@@ -41,32 +39,32 @@ private[read] final class SplitReader(
 
   override def apply(split: PartitionedFile): Iterator[InternalRow] = {
     val native =
-      try Support.orElse(Option.empty[SplitScan])(SplitScan.start(job, split, hadoop.value))
+      try SplitScan.start(job, split, hadoop.value)
       catch {
-        case cause @ (_: RuntimeException | _: EOFException) =>
-          warn(split, Option(cause.getMessage).getOrElse(cause.toString))
+        case SplitScan.Failure(cause) =>
+          warn(split, cause)
           None
       }
     // A scan that supports batches passes them through an iterator of rows, as Spark's readers do.
-    native.fold(bySpark(split))(new Results(_, split).asInstanceOf[Iterator[InternalRow]])
+    native.fold(stock.read(split))(new Results(_, split)).asInstanceOf[Iterator[InternalRow]]
   }
 
-  private def warn(split: PartitionedFile, reason: String): Unit =
-    Warnings.once("file", s"Spark's reader reads ${split.toPath}, and any other such file: $reason")
-
-  private def bySpark(split: PartitionedFile): Iterator[InternalRow] = {
-    job.metrics.addStock()
-    stock(split)
+  private def warn(split: PartitionedFile, cause: Throwable): Unit = {
+    val (topic, reason) = cause match {
+      case error: OrcSieveException if error.kind == OrcSieveException.Kind.LIMIT_EXCEEDED =>
+        ("limit", s"${error.getMessage}; the cap on memory is ${NativeMemory.Setting}")
+      case _ => (cause.getClass.getName, Option(cause.getMessage).getOrElse(cause.toString))
+    }
+    Warnings.once(topic, s"Spark's reader reads ${split.toPath}, and any other such file: $reason")
   }
 
-  /** Spark closes a split's iterator when it ends, and when its task does. */
+  /** Spark closes a split's iterator when it ends, and when its task does. Its own reader closes itself. */
   private final class Results(scan: SplitScan, split: PartitionedFile) extends Iterator[AnyRef] with Closeable {
     private var rows = java.util.Collections.emptyIterator[InternalRow]()
 
-    private lazy val rest: Iterator[AnyRef] = scan.rest.fold[Iterator[AnyRef]](Iterator.empty) {
-      case (offset, reason) =>
-        warn(split, reason)
-        bySpark(split.copy(start = offset, length = split.start + split.length - offset))
+    private lazy val rest: Iterator[AnyRef] = scan.handover.fold[Iterator[AnyRef]](Iterator.empty) { handover =>
+      warn(split, handover.cause)
+      stock.readRest(split, handover, hadoop.value)
     }
 
     override def hasNext: Boolean = rows.hasNext || scan.hasNext || rest.hasNext
@@ -81,28 +79,5 @@ private[read] final class SplitReader(
       }
 
     override def close(): Unit = scan.close()
-  }
-}
-
-/** Hadoop's settings for the executors. Its own serialisation gzips each entry, which is slow. */
-private[read] final class SharedConfiguration(entries: Broadcast[Array[String]]) extends Serializable {
-  def value: Configuration = {
-    val pairs = entries.value
-    Derived.from[Configuration](
-      pairs,
-      classOf[Configuration],
-      () => {
-        val conf = new Configuration(false)
-        for (at <- pairs.indices by 2) conf.set(pairs(at), pairs(at + 1))
-        conf
-      })
-  }
-}
-
-private[read] object SharedConfiguration {
-  def apply(spark: SparkContext, conf: Configuration): SharedConfiguration = {
-    val pairs = Array.newBuilder[String]
-    conf.forEach(entry => pairs += entry.getKey += entry.getValue)
-    new SharedConfiguration(spark.broadcast(pairs.result()))
   }
 }

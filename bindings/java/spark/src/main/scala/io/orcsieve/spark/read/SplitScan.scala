@@ -1,15 +1,15 @@
 package io.orcsieve.spark.read
 
-import java.io.{Closeable, IOException}
+import java.io.Closeable
 import java.util.{Arrays, TimeZone}
 
-import scala.util.matching.Regex
+import scala.util.control.NonFatal
 
-import io.orcsieve.{Batch, OrcFile, OrcSieveException, Predicate, Scan, ScanOptions}
+import io.orcsieve.{Batch, OrcFile, Predicate, Scan, ScanOptions}
 import io.orcsieve.hadoop.HadoopStorage
 import io.orcsieve.spark.Support
 import org.apache.hadoop.conf.Configuration
-import org.apache.spark.SparkEnv
+import org.apache.spark.{SparkEnv, TaskContext}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{BoundReference, Expression, GenericInternalRow, JoinedRow}
 import org.apache.spark.sql.execution.datasources.PartitionedFile
@@ -22,48 +22,31 @@ private[read] final class SplitScan private (
     storage: HadoopStorage,
     output: Vectors,
     probes: Option[(Vectors, ProbeMask)],
-    bytesPerRow: Double,
+    fileRows: Long,
     metrics: ScanMetrics)
     extends Iterator[ColumnarBatch]
     with Closeable {
 
   private var pending: Option[ColumnarBatch] = None
   private var isOpen = true
-  private var groupsAtLastBatch = 0L
-  private var stoppedAt: Option[(Long, String)] = None
+  private var stopped: Option[Handover] = None
 
-  /** Once there are no more batches: where Spark's reader must take over, if it must, and why. */
-  def rest: Option[(Long, String)] = stoppedAt
+  /** The scan counts a batch as returned before it has been copied, which can fail too. */
+  private var isCopying = false
+  private var rowAfterLastCopy = 0L
+
+  /** Once there are no more batches: where Spark's reader must take over, if it must. */
+  def handover: Option[Handover] = stopped
 
   override def hasNext: Boolean = {
-    try advance()
+    try while (pending.isEmpty && isOpen) step()
     catch {
-      case error: OrcSieveException =>
-        stoppedAt = Some(untouchedStripe(error).getOrElse(throw fatal(error)) -> error.getMessage)
+      case SplitScan.Failure(cause) if isOpen =>
+        val row = if (isCopying) rowAfterLastCopy else scan.rowReached
+        stopped = Some(Handover(row, fileRows, storage.sizeBytes, cause))
         close()
     }
     pending.nonEmpty
-  }
-
-  private def groupsSeen: Long = scan.metrics().get("row_groups_total")
-
-  /** Where the stripe that failed starts, unless some of its rows have been returned. */
-  private def untouchedStripe(error: OrcSieveException): Option[Long] =
-    for {
-      place <- s"${Regex.quote(storage.name)}: stripe (\\d+)".r.findPrefixMatchOf(error.getMessage)
-      if groupsSeen > groupsAtLastBatch
-      file = OrcFile.open(storage)
-      layout <-
-        try Some(file.describe())
-        catch { case _: OrcSieveException => None }
-        finally file.close()
-    } yield layout.stripes.get(place.group(1).toInt).offset
-
-  private def fatal(error: OrcSieveException): Throwable = error.kind match {
-    case OrcSieveException.Kind.CORRUPT => new IOException(error.getMessage, error)
-    case OrcSieveException.Kind.LIMIT_EXCEEDED =>
-      new ScanAborted(s"${error.getMessage}; the cap on memory is ${NativeMemory.SETTING}", error)
-    case _ => new ScanAborted(s"${error.getMessage}; orc.enable.datafilter=false uses Spark's reader", error)
   }
 
   override def next(): ColumnarBatch = {
@@ -72,20 +55,21 @@ private[read] final class SplitScan private (
     batch
   }
 
-  private def advance(): Unit = while (pending.isEmpty && isOpen) {
-    (scan.next(), probes) match {
-      case (null, _) => close()
-      case (probe, Some((vectors, mask))) if probe.isProbe => scan.submitMask(mask.keep(vectors.take(probe)))
-      case (batch, _) =>
-        pending = Some(output.take(batch))
-        groupsAtLastBatch = groupsSeen
-    }
+  private def step(): Unit = (scan.next(), probes) match {
+    case (null, _) => close()
+    case (probe, Some((vectors, mask))) if probe.isProbe => scan.submitMask(mask.keep(vectors.take(probe)))
+    case (batch, _) =>
+      isCopying = true
+      pending = Some(output.take(batch))
+      isCopying = false
+      rowAfterLastCopy = scan.rowReached
   }
 
   override def close(): Unit = if (isOpen) {
     isOpen = false
     try {
       val figures = scan.metrics()
+      val bytesPerRow = storage.sizeBytes.toDouble / math.max(fileRows, 1)
       metrics.addNative(figures.get(_).longValue, (figures.get("rows_total").longValue * bytesPerRow).toLong)
     } finally {
       scan.close()
@@ -96,8 +80,22 @@ private[read] final class SplitScan private (
 
 private[read] object SplitScan {
 
-  /** Reads as far as the first batch. Gives nothing if the settings ask for one pass over this file. */
+  /** A failure that Spark's reader may not share. If the task has been killed, that is thrown instead. */
+  object Failure {
+    def unapply(error: Throwable): Option[Throwable] = {
+      ScanAborted.ifCancelled()
+      error match {
+        case NonFatal(_) | _: LinkageError | _: OutOfMemoryError | _: StackOverflowError => Some(error)
+        case _ => None
+      }
+    }
+  }
+
+  /** Gives nothing if the settings ask for one pass over this file. */
   def start(job: ReadJob, split: PartitionedFile, conf: Configuration): Option[SplitScan] = {
+    for (column <- job.wanted.find(column => !FileColumns.supports(column.dataType))) {
+      throw new Unsupported(s"${column.name} is of type ${column.dataType.typeName}")
+    }
     Support.loadLibrary()
     val storage = new HadoopStorage(split.toPath, conf, () => ScanAborted.ifCancelled())
     var (file, scan, started) = (Option.empty[OrcFile], Option.empty[Scan], Option.empty[SplitScan])
@@ -112,7 +110,7 @@ private[read] object SplitScan {
         }
         val filter = new FileFilter(job.conjuncts, result, columns, constants, rows)
         val unfiltered = baseOptions(job)
-          .withSchema(columns.schemaText())
+          .withSchema(columns.schemaText)
           // As in Spark, a file without columns has no rows either.
           .withSplit(split.start, split.start + (if (schema.names.isEmpty) 0 else split.length))
         new OldTimes(job.wanted, columns, file.get, unfiltered).refuseAny(split.toPath, conf)
@@ -121,10 +119,7 @@ private[read] object SplitScan {
         scan = Some(file.get.scan(options))
         def vectors(inputs: Seq[Expression]) = new Vectors(inputs, columns, constants)
         val probes = filter.mask.map(vectors(filter.maskInputs) -> _)
-        val bytesPerRow = storage.sizeBytes.toDouble / math.max(rows, 1)
-        val running = new SplitScan(scan.get, storage, vectors(result), probes, bytesPerRow, job.metrics)
-        running.advance()
-        started = Some(running)
+        started = Some(new SplitScan(scan.get, storage, vectors(result), probes, rows, job.metrics))
       }
       started
     } finally {
@@ -153,6 +148,18 @@ private[read] object SplitScan {
       def bytes(ordinals: Seq[Int]) = ordinals.map(at => layout.columnBytes(columns.position(at))).sum
       filtered.nonEmpty && others.nonEmpty && bytes(filtered) > ratio * bytes(others)
     }
+}
+
+/**
+ * Ends the scan of a task that was killed. It is no exception, because `ignoreCorruptFiles` would
+ * take that as leave to drop the rest of the file's rows.
+ */
+private[read] final class ScanAborted extends Error("the task was killed")
+
+private[read] object ScanAborted {
+
+  /** A scan that finds no rows returns to Spark, which would check this, only at its end. */
+  def ifCancelled(): Unit = if (Option(TaskContext.get()).exists(_.isInterrupted())) throw new ScanAborted
 }
 
 /** A batch of `inputs`. The scan gives those that the file stores; `constants` has the others. */

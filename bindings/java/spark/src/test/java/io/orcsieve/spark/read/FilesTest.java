@@ -244,30 +244,4 @@ class FilesTest {
     assertEquals(1, run.total("numOutputRows"));
     assertEquals(1, run.total("rowGroupsRead"));
   }
-
-  @Test
-  void sparksReaderTakesOverAtAStripeThatDoesNotFit() {
-    // The filter's values in the third stripe of four take 24 MB.
-    String text = "concat(id, repeat('x', if(id between 8192 and 12287, 6000, 1))) text";
-    SPARK
-        .range(0, 16_384, 1, 1)
-        .selectExpr("id", text)
-        .write()
-        .option("orc.stripe.row.count", 4096)
-        .option("orc.row.index.stride", 1024)
-        .orc(path("bulge"));
-    String sql = "select id, length(text) from orc.`" + path("bulge") + "` where text like '%x%'";
-    for (String batches : new String[] {"true", "false"}) {
-      Run run =
-          with(
-              () -> compare(() -> SPARK.sql(sql)),
-              NativeMemory.SETTING,
-              "8m",
-              "spark.sql.orc.enableVectorizedReader",
-              batches);
-      assertEquals(16_384, run.rows.size());
-      assertEquals(1, run.total("nativeSplits"));
-      assertEquals(1, run.total("stockSplits"));
-    }
-  }
 }

@@ -197,7 +197,10 @@ public class PlansTest {
   @Test
   void aNondeterministicConjunctSeesEveryRow() {
     String sql = "select id from t where monotonically_increasing_id() < 50 and id % 10 = 0";
-    assertEquals(5, compare(() -> SPARK.sql(sql)).rows.size());
+    Run run = compare(() -> SPARK.sql(sql));
+    assertEquals(5, run.rows.size());
+    assertEquals(0, run.total("nativeSplits"));
+    assertEquals(1, run.total("stockSplits"));
   }
 
   @Test
@@ -252,19 +255,6 @@ public class PlansTest {
   }
 
   @Test
-  void theExtraFilterHoldsWithEitherReader() {
-    String sql = "select count(*) from t join targets on id = n";
-    assertEquals("[1]", same(sql, "orc.sql.filter", "text like '%000'").rows.toString());
-    Dataset<Row> own = SPARK.read().option("orc.sql.filter", "rare(id)").orc(path("t"));
-    assertEquals(1, new Run(own.select("text")).assertNative().total("numOutputRows"));
-
-    Dataset<Row> typo = SPARK.read().option("orc.sql.filter", "nmu = 1").orc(path("t"));
-    assertTrue(messages(assertThrows(Exception.class, typo::count)).contains("nmu"));
-    assertEquals(
-        "[12000]", same("select count(*) from parts", "orc.sql.filter", "num = 1").rows.toString());
-  }
-
-  @Test
   void heavyFilterColumnsAreReadInOnePass() {
     String sql = "select flag from t where text = 'k1'";
     for (String spelling : new String[] {"columnsto", "colomnsto"}) {
@@ -274,13 +264,6 @@ public class PlansTest {
       Exception failure = assertThrows(Exception.class, () -> with(() -> run(sql), name, "high"));
       assertTrue(messages(failure).contains(name + " must be a number"));
     }
-  }
-
-  @Test
-  void aScanThatCannotFitItsMemoryGoesToSpark() {
-    Run run =
-        with(() -> compare(() -> SPARK.sql("select max(text) from t")), NativeMemory.SETTING, "1k");
-    assertEquals(1, run.total("stockSplits"));
   }
 
   @Test

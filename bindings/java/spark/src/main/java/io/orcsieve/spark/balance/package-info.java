@@ -1,2 +1,0 @@
-/** Balanced writes. Not a public interface: see {@link io.orcsieve.spark.OrcSieve}. */
-package io.orcsieve.spark.balance;
