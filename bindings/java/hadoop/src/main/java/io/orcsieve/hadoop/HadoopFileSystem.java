@@ -51,6 +51,9 @@ public final class HadoopFileSystem implements io.orcsieve.FileSystem {
   @Override
   public Entry file(String path) throws IOException {
     Path file = toPath(path);
+    if (isOutsideArchive(file)) {
+      return null;
+    }
     try {
       FileStatus status = file.getFileSystem(conf).getFileStatus(file);
       return status.isDirectory() ? null : entry(path, status);
@@ -64,6 +67,9 @@ public final class HadoopFileSystem implements io.orcsieve.FileSystem {
   @Override
   public List<Entry> list(String folder) throws IOException {
     Path path = toPath(folder);
+    if (isOutsideArchive(path)) {
+      return null;
+    }
     FileSystem fileSystem = path.getFileSystem(conf);
     FileStatus[] children;
     try {
@@ -88,7 +94,7 @@ public final class HadoopFileSystem implements io.orcsieve.FileSystem {
   @Override
   public String realPath(String folder) throws IOException {
     Path path = toPath(folder);
-    return realPath(path.getFileSystem(conf).makeQualified(path));
+    return isOutsideArchive(path) ? folder : realPath(path.getFileSystem(conf).makeQualified(path));
   }
 
   /** Hadoop follows the local disk's links without saying so. */
@@ -136,6 +142,11 @@ public final class HadoopFileSystem implements io.orcsieve.FileSystem {
 
   private static Path toPath(String path) {
     return new Path(BARE_ROOT.matcher(path).matches() ? path + "/" : path);
+  }
+
+  /** A table looks in the folders above its own, and above an archive Hadoop has no file system. */
+  private static boolean isOutsideArchive(Path path) {
+    return "har".equals(path.toUri().getScheme()) && !(path + "/").contains(".har/");
   }
 
   /** The library knows a refusal by this class. */

@@ -74,4 +74,18 @@ class HadoopFileSystemTest {
           assertThrows(IOException.class, () -> Tables.rows(table)).getMessage());
     }
   }
+
+  @Test
+  void aTableInAHadoopArchive() throws IOException {
+    Path archive = Files.createDirectory(folder.resolve("old.har"));
+    long size = Files.size(Files.copy(Tables.PEOPLE, archive.resolve("part-0")));
+    Path index =
+        Files.write(
+            archive.resolve("_index"),
+            asList("%2F dir 0+493+u+g 0 0 a", "%2Fa file part-0 0 " + size + " 0+420+u+g"));
+    Files.write(
+        archive.resolve("_masterindex"),
+        asList("3", "0 " + Integer.MAX_VALUE + " 0 " + Files.size(index)));
+    assertEquals(asList("1 ann", "2 bo"), Tables.rows(conf, "har://" + archive));
+  }
 }

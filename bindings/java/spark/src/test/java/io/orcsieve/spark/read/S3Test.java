@@ -4,6 +4,11 @@ import static io.orcsieve.spark.read.Sessions.SPARK;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import io.orcsieve.Batch;
+import io.orcsieve.Scan;
+import io.orcsieve.ScanOptions;
+import io.orcsieve.Table;
+import io.orcsieve.hadoop.HadoopFileSystem;
 import io.orcsieve.hadoop.HadoopStorage;
 import io.orcsieve.spark.read.Sessions.Run;
 import java.io.BufferedReader;
@@ -14,6 +19,7 @@ import java.net.ServerSocket;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -31,6 +37,7 @@ import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -179,6 +186,23 @@ class S3Test {
     storage.readRanges(offsets, buffers);
     for (int i = 0; i < ranges; i++) {
       assertEquals(ByteBuffer.wrap(bytes, (int) offsets[i], 1000), buffers[i].flip());
+    }
+  }
+
+  /** The server's listing and its answer about one object give times of different precision. */
+  @Test
+  void aTableIsListedAndRead() throws IOException {
+    Configuration conf = connect(1, S3AFileSystem.class);
+    Path people = new Path(Sessions.ROOT.resolve("tests/data/cli/people.orc").toUri());
+    FileUtil.copy(
+        FileSystem.getLocal(conf), people, store, new Path(BUCKET, "people/k=7/part"), false, conf);
+    List<String> paths = Collections.singletonList(BUCKET + "people");
+    ScanOptions options = new ScanOptions().withColumns("name", "k");
+    try (Table table = Table.open(new HadoopFileSystem(conf), paths, options);
+        Scan scan = table.scan(options);
+        Batch batch = scan.next()) {
+      assertEquals("bo", batch.column(0).getString(1));
+      assertEquals(7, batch.column(1).getLong(1));
     }
   }
 }
