@@ -20,6 +20,9 @@ const SCAN: &[Setting<ScanOptions>] = &[
     }),
     ("timestamp_unit", |options, value| Ok(options.with_timestamp_unit(value.parse()?))),
     ("time_zone", |options, value| Ok(options.with_time_zone(value))),
+    ("like_apache_orc", |options, value| {
+        Ok(ScanOptions { like_apache_orc: one_of(value, [("true", true), ("false", false)])?, ..options })
+    }),
     ("memory_bytes", |options, value| Ok(options.with_memory_bytes(whole(value)?))),
     ("schema", |options, value| Ok(ScanOptions { schema: Some(parse_schema(value)?), ..options })),
     ("schema_match", |options, value| Ok(ScanOptions { schema_match: value.parse()?, ..options })),
@@ -81,6 +84,7 @@ impl ScanOptions {
     /// | `case_sensitive` | `true` or `false` |
     /// | `timestamp_unit` | `auto`, `s`, `ms`, `us`, `ns` or `exact` |
     /// | `time_zone` | a zone's name |
+    /// | `like_apache_orc` | `true` reads times before 1970 as Apache ORC does, and refuses a null map key |
     /// | `schema` | text for [`parse_schema`] |
     /// | `schema_match` | `name`, `position` or `field_id` |
     /// | `file_column`, `position_column` | the name of a column to add |

@@ -55,6 +55,7 @@ natives! {
         let layout = with_host(env, class, &host, || file.orc.describe())?;
         Writer::default()
             .text(&layout.writer)
+            .number(u8::from(layout.hybrid_calendar))
             .list(&layout.stripes, |to, stripe| {
                 to.number(stripe.offset).number(stripe.size_bytes).number(stripe.rows)
             })

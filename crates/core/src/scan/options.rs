@@ -23,6 +23,8 @@ pub struct ScanOptions {
     pub(crate) timestamp_unit: TimestampUnit,
     pub(crate) time_zone: Option<Arc<str>>,
     pub(crate) rewrite: Option<crate::Rewrite>,
+    /// For a host that stands in for Apache ORC's reader, and must not read a file otherwise.
+    pub(crate) like_apache_orc: bool,
     pub(crate) batch_rows: usize,
     pub(crate) limit: Option<u64>,
     pub(crate) threads: usize,
@@ -47,6 +49,7 @@ impl Default for ScanOptions {
             timestamp_unit: TimestampUnit::Auto,
             time_zone: None,
             rewrite: None,
+            like_apache_orc: false,
             batch_rows: 16_384,
             limit: None,
             threads: 1,

@@ -95,6 +95,7 @@ impl Query {
             shape_options: ShapeOptions {
                 case_sensitive: options.case_sensitive,
                 by_field_id: false,
+                like_apache_orc: options.like_apache_orc,
                 lossless_timestamps: options.timestamp_unit == TimestampUnit::Auto
                     && (options.schema.is_none() || options.rewrite.is_some()),
                 time_zone: options.time_zone.clone(),

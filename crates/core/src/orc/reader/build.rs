@@ -140,7 +140,7 @@ impl Builder<'_> {
             DataType::List(element) | DataType::Map(element, _) => Box::new(Collections {
                 stored_lengths: self.runs(column, Length, false)?,
                 element: element.clone(),
-                may_drop_entries: shape.options.rewrite.is_none(),
+                may_drop_entries: shape.options.rewrite.is_none() && !shape.options.like_apache_orc,
                 children,
                 lengths: Vec::new(),
                 scratch: Vec::new(),

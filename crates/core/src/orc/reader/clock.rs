@@ -34,6 +34,7 @@ impl Clock {
     pub fn new(stripe: &Stripe, shape: &Shape, kind: TypeKind) -> Result<Self> {
         let (provenance, calendar) = (&stripe.tail.provenance, stripe.tail.calendar);
         let late_from_nanos = match (provenance.program, kind) {
+            _ if shape.options.like_apache_orc => LATE_FROM_NANOS,
             // They divide microseconds towards zero. Trino holds an instant in milliseconds, as Java does.
             (Program::Trino | Program::Presto, TypeKind::Timestamp) => 1_000,
             // It rounds seconds down.

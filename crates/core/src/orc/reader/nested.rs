@@ -123,7 +123,7 @@ impl ValueReader for Collections {
                 let (offsets, arrays) = match keys.logical_nulls().filter(|nulls| nulls.null_count() > 0) {
                     Some(_) if !self.may_drop_entries => {
                         return Err(Error::unsupported(
-                            "a map has an entry with a null key, which a rewrite would lose",
+                            "a map has an entry with a null key, which would be lost",
                         ));
                     }
                     Some(key_nulls) => keep_entries(&offsets, &arrays, key_nulls.inner())?,

@@ -37,6 +37,8 @@ pub(crate) struct ShapeOptions {
     pub lossless_timestamps: bool,
     /// The zone of `timestamp` columns that are read as exact seconds, which have none of their own.
     pub time_zone: Option<Arc<str>>,
+    /// Whether every writer's times are read by Apache ORC's rule, and a null map key is an error.
+    pub like_apache_orc: bool,
     /// How the rows will be stored, if they are read to be written again. A value that this would
     /// alter is an error.
     pub rewrite: Option<Arc<TimeBasis>>,

@@ -36,11 +36,13 @@ public final class FileLayout {
   }
 
   private final String writer;
+  private final boolean hasHybridCalendar;
   private final List<Stripe> stripes = new ArrayList<>();
   private final long[] columnBytes;
 
   FileLayout(ByteBuffer input) {
     writer = Wire.text(input);
+    hasHybridCalendar = input.getLong() == 1;
     for (int left = Wire.count(input); left > 0; left--) {
       stripes.add(new Stripe(input));
     }
@@ -50,6 +52,11 @@ public final class FileLayout {
   /** The program that wrote the file, with its release if the file names it. */
   public String writer() {
     return writer;
+  }
+
+  /** Whether its dates before October 1582 are taken as days of the Julian calendar. */
+  public boolean hasHybridCalendar() {
+    return hasHybridCalendar;
   }
 
   /** The stripes, in file order. */
