@@ -1,4 +1,4 @@
-"""compaction.py COMMAND SCRATCH: fails unless Spark sees the same tables before and after COMMAND rewrites them.
+"""compaction.py COMMAND SCRATCH: fails unless Spark sees tables alike before and after they are rewritten.
 
 crates/cli/tests/cli/write_spark.rs runs it.
 """

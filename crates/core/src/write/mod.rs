@@ -4,6 +4,9 @@
 //! file, sorts and writes the files under `_temporary`, and commits them to a [`Target`] through a
 //! journal. Memory and open files are bounded whatever the input's size.
 //!
+//! Before that it lists the target as a reader would, refuses a table that it could damage, and fits the
+//! input to the table's columns. See [`Mode`] for what it replaces.
+//!
 //! ```
 //! use std::sync::Arc;
 //!

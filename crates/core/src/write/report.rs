@@ -98,7 +98,7 @@ impl Report {
     /// The rows of each task that got any, in the tasks' order.
     pub fn task_rows(&self) -> Vec<u64> {
         let tasks = self.files.chunk_by(|a, b| a.task == b.task);
-        tasks.map(|files| files.iter().map(|file| file.rows).sum()).collect()
+        tasks.map(|files| files.iter().map(|file| file.rows).sum()).filter(|rows| *rows > 0).collect()
     }
 
     /// The rows of the heaviest task over the mean of [`task_rows`](Self::task_rows); 1 with no rows.

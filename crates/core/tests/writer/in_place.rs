@@ -95,6 +95,7 @@ fn a_filter_chooses_partitions_by_their_values_and_rows_within_them() {
         ]);
         let report = rewrite(&fixture, "t", keeping(filter.clone())).unwrap();
         assert_eq!(fixture.rows("t"), rows, "{filter}");
+        assert_eq!(report.imbalance(), 1.0);
         assert_eq!((report.replaced_files, report.removed_rows), (replaced_files, 4 - rows.len() as u64));
         assert_eq!(fixture.input("t", &ScanOptions::default()).schema().fields().len(), 2);
     }

@@ -148,6 +148,28 @@ fn new_files_and_folders_allow_no_more_than_the_old() {
     assert_eq!(mode_of(&fixture.path("t/day=3")), 0o770);
 }
 
+/// Under a list, the group's bits are only a mask, so the mode alone would let the file's group in.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_new_file_has_the_old_ones_access_control_list() {
+    use rustix::fs::{XattrFlags, getxattr, setxattr};
+
+    const NAME: &str = "system.posix_acl_access";
+    // The owner may write, user 1234 read, and the group and others nothing.
+    let entries =
+        [(1u16, 6u16, u32::MAX), (2, 4, 1234), (4, 0, u32::MAX), (16, 4, u32::MAX), (32, 0, u32::MAX)];
+    let mut list = 2u32.to_le_bytes().to_vec();
+    for (kind, rights, id) in entries {
+        list.extend([&kind.to_le_bytes()[..], &rights.to_le_bytes(), &id.to_le_bytes()].concat());
+    }
+    let fixture = Fixture::with(&[("t/a.orc", &[1])]);
+    setxattr(fixture.path("t/a.orc"), NAME, &list, XattrFlags::empty()).unwrap();
+    let report = fixture.run_in("t", &overwrite(), &fixture.input("t", &ScanOptions::default())).unwrap();
+    let mut copied = [0; 100];
+    let length = getxattr(fixture.path("t").join(&report.files[0].path), NAME, &mut copied[..]).unwrap();
+    assert_eq!(copied[..length], list);
+}
+
 #[test]
 fn rows_go_to_the_folder_that_their_partition_has() {
     let fixture = Fixture::with(&[("t/Day=%31/a.orc", &[1])]);
