@@ -28,7 +28,7 @@ private[read] final class OldTimes(wanted: StructType, columns: FileColumns, fil
         // Spark goes by way of the hybrid calendar, which lacks ten days of October 1582.
         try if (reader.writerUsedProlepticGregorian) mayHold(Times, Some(ReformStart), ReformEnd)
         // It takes a file that names no calendar to be hybrid, whatever wrote it.
-        else reader.getWriterVersion.getWriterImplementation != JavaOrc.WriterImplementation.ORC_JAVA
+        else !file.describe().hasHybridCalendar
         finally reader.close()
       if (differs) throw new Unsupported("it may have dates before 1583 that are not in the hybrid calendar")
     }

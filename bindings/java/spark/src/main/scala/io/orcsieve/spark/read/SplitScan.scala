@@ -134,6 +134,7 @@ private[read] object SplitScan {
   private def baseOptions(job: ReadJob) = new ScanOptions()
     .withSetting("case_sensitive", true)
     .withSetting("timestamp_unit", "us")
+    .withSetting("like_apache_orc", true)
     // Spark takes an ORC timestamp to be on the JVM's clock, whatever the session's zone is.
     .withSetting("time_zone", TimeZone.getDefault.getID)
     .withSetting("memory_bytes", job.memoryBytes.getOrElse(NativeMemory.defaultBytes(SparkEnv.get.conf)))

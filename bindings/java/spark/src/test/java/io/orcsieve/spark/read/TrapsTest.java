@@ -51,6 +51,24 @@ class TrapsTest {
     check(SPARK.read().orc(fixture("blooms-cpp")).drop("t", "day"));
   }
 
+  /**
+   * The command reads these fractions, and Trino's old days, as they were written. Spark does not.
+   */
+  @ParameterizedTest
+  @ValueSource(strings = {"trino.as-hive", "presto.zlib"})
+  void otherWritersTimesAreSparks(String name) {
+    Dataset<Row> table = SPARK.read().schema("id int, t timestamp, day date").orc(fixture(name));
+    Sessions.compare(() -> table.selectExpr("id", "unix_micros(t)")).assertNative();
+    Sessions.compare(() -> table.selectExpr("id", "unix_date(day)"));
+  }
+
+  @Test
+  void aNullMapKeyIsLeftToSpark() {
+    Dataset<Row> maps = SPARK.read().orc(fixture("null-keys"));
+    Run run = Sessions.compare(() -> maps.selectExpr("id", "size(flat)"));
+    assertEquals(1, run.total("stockSplits"));
+  }
+
   private static String fixture(String name) {
     return Sessions.ROOT.resolve("tests/fixtures/" + name + ".orc").toString();
   }
