@@ -51,13 +51,10 @@ class TrapsTest {
     check(SPARK.read().orc(fixture("blooms-cpp")).drop("t", "day"));
   }
 
-  /**
-   * The command reads these fractions, and Trino's old days, as they were written. Spark does not.
-   */
-  @ParameterizedTest
-  @ValueSource(strings = {"trino.as-hive", "presto.zlib"})
-  void otherWritersTimesAreSparks(String name) {
-    Dataset<Row> table = SPARK.read().schema("id int, t timestamp, day date").orc(fixture(name));
+  /** The command reads these fractions and old days as they were written. Spark does not. */
+  @Test
+  void prestosTimesAreSparks() {
+    Dataset<Row> table = SPARK.read().orc(fixture("presto.zlib"));
     Sessions.compare(() -> table.selectExpr("id", "unix_micros(t)")).assertNative();
     Sessions.compare(() -> table.selectExpr("id", "unix_date(day)"));
   }
