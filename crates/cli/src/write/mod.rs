@@ -125,12 +125,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let filter = arguments.filter.as_deref().map(SqlFilter::parse).transpose()?;
     let given = arguments.read.schema()?.unwrap_or_else(|| Arc::new(Schema::empty()));
-    let job = arguments.job(&given);
+    let mut job = arguments.job(&given);
     // Before the input is listed, which may be this very folder.
     let target = if arguments.dry_run { None } else { Some(open_target(&arguments.output)?) };
     let input = {
         let _progress = Progress::start("Reading the input", || (0, 0));
-        arguments.open(&job, given, filter.as_ref())?
+        arguments.open(&mut job, given, filter.as_ref())?
     };
 
     let monitor = job.monitor();
@@ -225,7 +225,7 @@ impl Arguments {
     }
 
     /// The rows to write. `given` has the columns of `--schema`.
-    fn open(&self, job: &Job, given: SchemaRef, filter: Option<&SqlFilter>) -> Result<Box<dyn Input>> {
+    fn open(&self, job: &mut Job, given: SchemaRef, filter: Option<&SqlFilter>) -> Result<Box<dyn Input>> {
         let mut options = self.input.options().with_file_system(file_system(&self.paths)).with_schema(given);
         if let Some(filter) = filter.cloned() {
             options = options.with_partition_filter(move |columns| filter.to_partial_predicate(columns));
@@ -245,7 +245,7 @@ impl Arguments {
             let options = opened.options.with_memory_bytes(self.memory_bytes() / 4);
             return Ok(Box::new(TableInput::new(opened.table, &options)));
         }
-        let options = options.with_table_schema(job.table_columns(&self.output)?);
+        let options = options.with_table_schema(job.survey(&self.output)?);
         let mut input = FileInput::open(files, format, &options)?;
         if let Some(filter) = filter {
             let predicate = filter.to_predicate(&input.schema())?;

@@ -1,12 +1,13 @@
 //! The settings of a job.
 
-use std::{num::NonZeroUsize, path::Path, thread};
+use std::{num::NonZeroUsize, path::Path, sync::Arc, thread};
 
 use arrow::datatypes::SchemaRef;
 
 use super::{
     Input, Mode, Monitor, Report, Target,
     budget::Budget,
+    old_table::OldTable,
     prepare::{self, Work},
     retry::Name,
     run,
@@ -40,6 +41,7 @@ pub struct Job {
     pub(super) threads: usize,
     pub(super) name: Name,
     pub(super) monitor: Monitor,
+    pub(super) surveyed: Option<Arc<OldTable>>,
 }
 
 impl Job {
@@ -65,6 +67,7 @@ impl Job {
             threads: thread::available_parallelism().map_or(1, NonZeroUsize::get),
             name: Name::Unnamed,
             monitor: Monitor::new(),
+            surveyed: None,
         }
     }
 
@@ -159,14 +162,16 @@ impl Job {
         self.monitor.clone()
     }
 
-    /// The columns of the table in `folder` that rows from other files will be fitted to, for reading
-    /// text with their types.
+    /// The columns of the table in `folder`, for reading text with their types. The job keeps what it
+    /// found there for its run, so call this with the target open.
     ///
     /// Not promised: it is public only for orcsieve's own crates.
     #[doc(hidden)]
-    pub fn table_columns(&self, folder: &Path) -> Result<SchemaRef> {
+    pub fn survey(&mut self, folder: &Path) -> Result<SchemaRef> {
         let table = prepare::old_table(self, folder)?;
-        Ok(TableColumns::new(self, &table, folder, false)?.for_reading_text().into())
+        let columns = TableColumns::new(self, &table, folder, false)?.for_reading_text();
+        self.surveyed = Some(table);
+        Ok(columns.into())
     }
 
     /// Writes `input` to `target`. After an error the target is as it was, or the error says what is left

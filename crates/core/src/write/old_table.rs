@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashSet,
+    fmt,
     fs::{self, File},
     io::{self, Read},
     path::{Path, PathBuf},
@@ -148,6 +149,12 @@ impl OldTable {
             each.push((columns, file.entry.path()));
         }
         merge_columns(each)
+    }
+}
+
+impl fmt::Debug for OldTable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("OldTable").field(&self.folder).finish()
     }
 }
 

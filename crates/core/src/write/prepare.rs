@@ -43,7 +43,7 @@ pub(super) struct Prepared<'a> {
     pub stored_columns: Fields,
     pub writer: WriterOptions,
     pub budget: Budget,
-    pub table: OldTable,
+    pub table: Arc<OldTable>,
     pub partitions: OldPartitions,
     pub replacement: Replacement,
     pub attempt: Attempt,
@@ -59,7 +59,11 @@ impl<'a> Work<'a> {
             return Ok(Self::Nothing(Attempt::new(&Name::Unnamed, &[], false, false)));
         }
         let budget = job.budget();
-        let table = old_table(job, folder)?;
+        let table = match &job.surveyed {
+            // A table as input may have files of the target that an earlier survey lacks.
+            Some(table) if input.as_table().is_none() => Arc::clone(table),
+            _ => old_table(job, folder)?,
+        };
         let overlap =
             input.as_table().map(|input| Overlap::find(input, &table)).transpose()?.unwrap_or_default();
         let is_in_place = job.mode == Mode::OverwritePartitions && overlap.is_named;
@@ -105,13 +109,13 @@ impl<'a> Work<'a> {
     }
 }
 
-pub(super) fn old_table(job: &Job, folder: &Path) -> Result<OldTable> {
+pub(super) fn old_table(job: &Job, folder: &Path) -> Result<Arc<OldTable>> {
     if job.mode == Mode::Error {
-        return Ok(OldTable::default());
+        return Ok(Arc::default());
     }
     let table = OldTable::survey(folder, job.budget().threads)?;
     guards::refuse_buckets(&table, job.is_unbucketed)?;
-    Ok(table)
+    Ok(Arc::new(table))
 }
 
 fn check_settings(job: &Job) -> Result<()> {
