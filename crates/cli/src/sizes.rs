@@ -41,7 +41,7 @@ pub fn parse_bytes(text: &str) -> Result<u64, String> {
     let factor = match unit.as_bytes() {
         [] | [b'b'] => 1.0,
         [prefix, rest @ ..] => {
-            let power = (1..).zip(b"kmgt").find(|(_, own)| *own == prefix).ok_or_else(wrong)?.0;
+            let power = (1..).zip(b"kmgt").find(|(_, letter)| *letter == prefix).ok_or_else(wrong)?.0;
             match rest {
                 b"b" => 1000_f64.powi(power),
                 b"" | b"i" | b"ib" => 1024_f64.powi(power),

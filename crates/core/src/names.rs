@@ -13,16 +13,16 @@ pub(crate) fn find<'a>(
     name: &str,
     case_sensitive: bool,
 ) -> Result<Option<usize>> {
-    let exact = names.clone().position(|own| own == name);
+    let exact = names.clone().position(|candidate| candidate == name);
     if exact.is_some() || case_sensitive {
         return Ok(exact);
     }
     let lower = name.to_lowercase();
-    let is_alike = |own: &str| match own.is_ascii() {
-        true => own.eq_ignore_ascii_case(&lower),
-        false => own.to_lowercase() == lower,
+    let is_alike = |candidate: &str| match candidate.is_ascii() {
+        true => candidate.eq_ignore_ascii_case(&lower),
+        false => candidate.to_lowercase() == lower,
     };
-    only(names.enumerate().filter(|(_, own)| is_alike(own)), name)
+    only(names.enumerate().filter(|(_, candidate)| is_alike(candidate)), name)
 }
 
 fn only<'a>(mut alike: impl Iterator<Item = (usize, &'a str)>, name: &str) -> Result<Option<usize>> {
@@ -51,7 +51,7 @@ impl<'a> Names<'a> {
     }
 
     pub fn exact(&self, name: &str) -> Option<usize> {
-        let index = || self.all.iter().enumerate().rev().map(|(at, own)| (*own, at)).collect();
+        let index = || self.all.iter().enumerate().rev().map(|(at, candidate)| (*candidate, at)).collect();
         self.exact.get_or_init(index).get(name).copied()
     }
 
@@ -59,8 +59,8 @@ impl<'a> Names<'a> {
     pub fn alike(&self, name: &str) -> &[usize] {
         let index = self.by_lower_case.get_or_init(|| {
             let mut index = HashMap::<_, Vec<_>>::new();
-            for (at, own) in self.all.iter().enumerate() {
-                index.entry(own.to_lowercase()).or_default().push(at);
+            for (at, candidate) in self.all.iter().enumerate() {
+                index.entry(candidate.to_lowercase()).or_default().push(at);
             }
             index
         });
@@ -86,11 +86,11 @@ pub fn find_column(fields: &Fields, name: &str) -> Result<usize> {
 
 pub(crate) fn unknown(fields: &Fields, name: &str) -> Error {
     let lower = name.to_lowercase();
-    let distance = |own: &str| strsim::damerau_levenshtein(&own.to_lowercase(), &lower);
-    let is_part_of = |own: &str| name.len() > 2 && own.to_lowercase().contains(&lower);
-    let near = |own: &&String| distance(own) <= name.len().div_ceil(3) || is_part_of(own);
-    match fields.iter().map(|field| field.name()).filter(near).min_by_key(|own| distance(own)) {
-        Some(own) => Error::invalid(format!("unknown column `{name}`; did you mean `{own}`?")),
+    let distance = |candidate: &str| strsim::damerau_levenshtein(&candidate.to_lowercase(), &lower);
+    let is_part_of = |candidate: &str| name.len() > 2 && candidate.to_lowercase().contains(&lower);
+    let near = |candidate: &&String| distance(candidate) <= name.len().div_ceil(3) || is_part_of(candidate);
+    match fields.iter().map(|field| field.name()).filter(near).min_by_key(|candidate| distance(candidate)) {
+        Some(candidate) => Error::invalid(format!("unknown column `{name}`; did you mean `{candidate}`?")),
         None => Error::invalid(format!("unknown column `{name}`")),
     }
 }

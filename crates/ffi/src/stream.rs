@@ -128,9 +128,9 @@ unsafe extern "C" fn get_last_error(stream: *mut FFI_ArrowArrayStream) -> *const
 unsafe extern "C" fn release_stream(stream: *mut FFI_ArrowArrayStream) {
     // SAFETY: the rules of the Arrow C stream interface; the private data came from a box.
     unsafe {
-        if let Some(own) = private(stream) {
+        if let Some(state) = private(stream) {
             ((*stream).release, (*stream).private_data) = (None, ptr::null_mut());
-            release(Box::from_raw(own));
+            release(Box::from_raw(state));
         }
     }
 }

@@ -45,8 +45,11 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let scratch = arguments.folder.is_none().then(tempfile::tempdir).transpose()?;
-    let folder =
-        arguments.folder.as_deref().or(scratch.as_ref().map(|own| own.path())).unwrap_or(Path::new(""));
+    let folder = arguments
+        .folder
+        .as_deref()
+        .or(scratch.as_ref().map(|scratch| scratch.path()))
+        .unwrap_or(Path::new(""));
     let text = folder.to_str().filter(|text| !text.is_empty() && !orcsieve_cloud::is_url(text));
     let text = text.ok_or_else(|| Error::invalid("the demo needs a local folder whose name is UTF-8"))?;
     let paths = NAMES.map(|name| format!("{}/{name}", text.trim_end_matches('/')));
@@ -172,7 +175,7 @@ fn write_demo(raw_path: &str, folder: &str) -> Result<String> {
         let ratio = heaviest as f64 * TASKS as f64 / keys.weight() as f64;
         [label.into(), count(files), count(heaviest), format!("{ratio:.2} ×")]
     };
-    let baseline = |label, own: Baseline| line(label, own.files, own.heaviest);
+    let baseline = |label, baseline: Baseline| line(label, baseline.files, baseline.heaviest);
     let lines = [
         baseline("No shuffle (from the counts)", keys.without_shuffle(&plan)?),
         baseline("Shuffle by key (from the counts)", keys.with_hash_shuffle(&plan)?),

@@ -48,7 +48,7 @@ const ACID_COLUMNS: [&str; 6] =
 pub struct OrcFile {
     pub(crate) source: Arc<dyn Source>,
     pub(crate) tail: Arc<Tail>,
-    pub(crate) own_schema: SchemaRef,
+    pub(crate) stored_schema: SchemaRef,
     tail_reads: Arc<Meter>,
 }
 
@@ -58,8 +58,8 @@ impl OrcFile {
         let storage = Storage { policy: source.io_policy(), source, meter: Meter::new(None) };
         let tail = Tail::read(&storage, &Pool::new(storage.meter.clone()))
             .map_err(|e| e.in_file(storage.source.name()))?;
-        let own_schema = Arc::new(file_schema(&tail));
-        Ok(Self { source: storage.source, tail: Arc::new(tail), own_schema, tail_reads: storage.meter })
+        let stored_schema = Arc::new(file_schema(&tail));
+        Ok(Self { source: storage.source, tail: Arc::new(tail), stored_schema, tail_reads: storage.meter })
     }
 
     /// Opens a local file.
@@ -108,7 +108,7 @@ impl OrcFile {
     }
 
     pub(crate) fn refuse_acid(&self) -> Result<()> {
-        let names = self.own_schema.fields().iter().map(|field| field.name());
+        let names = self.stored_schema.fields().iter().map(|field| field.name());
         if names.len() == ACID_COLUMNS.len()
             && names.zip(ACID_COLUMNS).all(|(a, b)| a.eq_ignore_ascii_case(b))
         {
@@ -122,7 +122,7 @@ impl OrcFile {
     /// The schema that a scan with `options` binds its filter and columns to: the given one or the
     /// file's own, with the timestamps asked for.
     pub fn schema(&self, options: &ScanOptions) -> Result<SchemaRef> {
-        Ok(options.retimed(options.schema.as_ref().unwrap_or(&self.own_schema)))
+        Ok(options.retimed(options.schema.as_ref().unwrap_or(&self.stored_schema)))
     }
 
     /// Starts a scan, which reads nothing until it is asked for rows. Unknown names and ill-typed

@@ -69,7 +69,7 @@ impl KeyType {
     }
 
     pub fn write(self, out: &mut Writer) {
-        out.count(Self::CODES.iter().position(|own| *own == self).unwrap_or(Self::CODES.len()));
+        out.count(Self::CODES.iter().position(|code| *code == self).unwrap_or(Self::CODES.len()));
         if let Self::Decimal { scale } = self {
             out.number(scale.cast_unsigned().into());
         }
@@ -77,7 +77,7 @@ impl KeyType {
 
     pub fn read(input: &mut Reader) -> Result<Self> {
         Ok(match Self::CODES.get(input.at_most::<usize>(Self::CODES.len() as u64)?) {
-            Some(own) => *own,
+            Some(code) => *code,
             None => Self::Decimal { scale: input.at_most::<u8>(u8::MAX.into())?.cast_signed() },
         })
     }

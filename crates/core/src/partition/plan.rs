@@ -149,9 +149,9 @@ impl Plan {
         };
         let mut cuts = cuts.as_slice();
         for (key, span) in keys.iter().zip(places.windows(2).map(|pair| pair[0]..pair[1])) {
-            let own;
-            (own, cuts) = cuts.split_at(cuts.iter().take_while(|cut| **cut < span.end).count());
-            layout.cut_key(key, &span, own, &summary.whole_keys);
+            let key_cuts;
+            (key_cuts, cuts) = cuts.split_at(cuts.iter().take_while(|cut| **cut < span.end).count());
+            layout.cut_key(key, &span, key_cuts, &summary.whole_keys);
             if !plain_ranges || span.end - span.start >= total.div_ceil(tasks * HOT_KEY_DIVISOR) {
                 layout.keys.push(key);
                 layout.key_spans.push(span);

@@ -155,8 +155,8 @@ impl Index {
     #[inline]
     fn slot(bounds: &Range<usize>, hash: u64) -> usize {
         let slots = (bounds.end - bounds.start) * Self::SLOTS_A_BOUND;
-        let own = usize::try_from((u128::from(hash) * slots as u128) >> u64::BITS).unwrap_or(0);
-        Self::first_slot(bounds.start) + usize::from(slots > 0) + own
+        let hashed_slot = usize::try_from((u128::from(hash) * slots as u128) >> u64::BITS).unwrap_or(0);
+        Self::first_slot(bounds.start) + usize::from(slots > 0) + hashed_slot
     }
 
     /// The task of a row whose whole key is that of `bounds`.

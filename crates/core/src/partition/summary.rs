@@ -254,7 +254,7 @@ impl Summary {
         for (keys, columns) in
             [(&summary.file_keys, spec.file_columns()), (&summary.whole_keys, spec.columns())]
         {
-            let fit = keys.keys().iter().all(|own| key::is_whole(columns, own));
+            let fit = keys.keys().iter().all(|stored| key::is_whole(columns, stored));
             input.check(fit, "a key does not fit its columns")?;
         }
         input.finish().map(|()| summary)

@@ -222,7 +222,7 @@ mod tests {
         let length = u8::try_from(postscript.len()).unwrap();
         let bytes = [b"ORC".to_vec(), footer.encode_to_vec(), postscript, vec![length]].concat();
         let file = OrcFile::open(Arc::new(Bytes::from(bytes))).unwrap();
-        let fields = file.own_schema.fields();
+        let fields = file.stored_schema.fields();
         let shape =
             Shape::new(&file.tail, fields, Some((0, fields[0].data_type())), &ShapeOptions::default());
         bounds(&file.tail, &shape.unwrap(), 0, stored)

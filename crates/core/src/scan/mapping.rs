@@ -17,7 +17,7 @@ pub(super) fn shapes(query: &Query, task: &FileTask, file: &OrcFile) -> Result<V
     let columns = top_columns(&file.tail);
     let in_schema = Names::of(query.schema.fields());
     let rule = match task.schema_match() {
-        SchemaMatch::ByFieldId => Rule::FieldId(FieldIds::of(file.own_schema.fields())?),
+        SchemaMatch::ByFieldId => Rule::FieldId(FieldIds::of(file.stored_schema.fields())?),
         SchemaMatch::ByName if !lacks_names(query, &columns) => Rule::Name,
         SchemaMatch::ByName | SchemaMatch::ByPosition => Rule::Position,
     };
@@ -70,7 +70,7 @@ impl Mapping<'_> {
             Rule::Position => self.find_by_position(slot),
             Rule::FieldId(ids) => ids.find(&slot.path[0])?,
         };
-        let stored = found.map(|at| (self.columns[at].1, self.file.own_schema.field(at).data_type()));
+        let stored = found.map(|at| (self.columns[at].1, self.file.stored_schema.field(at).data_type()));
         Shape::new(&self.file.tail, &slot.path, stored, &self.options)
     }
 

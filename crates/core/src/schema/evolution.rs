@@ -49,8 +49,8 @@ pub(crate) fn common_type(a: &DataType, b: &DataType) -> Option<DataType> {
         (Timestamp(a_unit, zone), Timestamp(b_unit, b_zone)) if zone == b_zone => {
             Some(Timestamp(*a_unit.min(b_unit), zone.clone()))
         }
-        (Struct(own), Struct(others)) => {
-            let (mut fields, names) = (own.to_vec(), Names::of(own));
+        (Struct(firsts), Struct(others)) => {
+            let (mut fields, names) = (firsts.to_vec(), Names::of(firsts));
             for other in others {
                 match names.find(other.name(), false).ok()? {
                     Some(at) => fields[at] = merge(&fields[at], other)?,
@@ -60,10 +60,13 @@ pub(crate) fn common_type(a: &DataType, b: &DataType) -> Option<DataType> {
             Some(Struct(fields.into()))
         }
         (List(_), List(_)) | (Map(..), Map(..)) | (Union(..), Union(..)) => {
-            let (own, others) = (children(a), children(b));
-            let merged =
-                own.iter().zip(&others).map(|(own, other)| merge(own, other)).collect::<Option<_>>()?;
-            (own.len() == others.len()).then(|| with_children(a, merged))
+            let (firsts, others) = (children(a), children(b));
+            let merged = firsts
+                .iter()
+                .zip(&others)
+                .map(|(first, other)| merge(first, other))
+                .collect::<Option<_>>()?;
+            (firsts.len() == others.len()).then(|| with_children(a, merged))
         }
         _ if can_widen(a, &Float64) && can_widen(b, &Float64) => Some(Float64),
         _ => {

@@ -56,7 +56,7 @@ impl Tails {
             let surveys = concurrent::map(options.concurrency(), files, survey)?;
             for (found, mut survey) in files.iter().zip(surveys) {
                 if let Some(file) = survey.tail.take() {
-                    merged.add(file.own_schema.fields(), found.entry.path())?;
+                    merged.add(file.stored_schema.fields(), found.entry.path())?;
                     tails.add_record(recorded::columns_in(&file));
                     let size_bytes = file.tail.memory_bytes();
                     if size_bytes <= room_bytes && !partitions.is_ruled_out(found.partition) {

@@ -209,7 +209,7 @@ impl Content {
         };
         Ok(Self::Orc {
             rows: file.rows(),
-            columns: share(file.own_schema.fields()),
+            columns: share(file.stored_schema.fields()),
             recorded: share(&recorded::columns_in(&file)),
             codec: file.tail.codec.kind,
         })
