@@ -53,6 +53,7 @@ private[read] final class SplitReader(
     val (topic, reason) = cause match {
       case error: OrcSieveException if error.kind == OrcSieveException.Kind.LIMIT_EXCEEDED =>
         ("limit", s"${error.getMessage}; the cap on memory is ${NativeMemory.Setting}")
+      case _: Unsupported => (cause.getMessage, cause.getMessage)
       case _ => (cause.getClass.getName, Option(cause.getMessage).getOrElse(cause.toString))
     }
     Warnings.once(topic, s"Spark's reader reads ${split.toPath}, and any other such file: $reason")

@@ -88,7 +88,9 @@ class FilesTest {
 
   @Test
   void fixturesOfOtherWriters() {
-    assertEquals("[acid, encrypted, hive-0-12-0]", leftToSpark(fixtures(".*"), 12).toString());
+    // Presto's has dates before 1583.
+    Set<String> left = leftToSpark(fixtures(".*"), 12);
+    assertEquals("[acid, encrypted, hive-0-12-0, presto]", left.toString());
   }
 
   @Test
