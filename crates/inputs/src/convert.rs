@@ -3,16 +3,16 @@
 use orcsieve::{
     Error, ErrorKind, Result,
     arrow::{
-        array::{Array, ArrayRef, AsArray, make_array},
+        array::{Array, ArrayRef, AsArray},
         compute::{CastOptions, cast_with_options},
         datatypes::{DataType, Field},
-        util::display::array_value_to_string,
     },
+    write::fit::{fit_singles, fit_with},
 };
 
 use crate::{
-    schema::{children, map_leaves},
-    text::{Misfit, Rounding, parse_column},
+    schema::map_leaves,
+    text::{Rounding, parse_column},
 };
 
 /// `field` with its instants as times in UTC.
@@ -25,72 +25,53 @@ pub fn without_zones(field: &Field) -> Field {
 
 /// `values` as the type of `field`. A value that it does not hold is an error.
 pub fn convert(values: ArrayRef, field: &Field, rounding: Rounding) -> Result<ArrayRef> {
-    let target = field.data_type();
-    if values.data_type() == target {
+    if values.data_type() == field.data_type() {
         return Ok(values);
     }
-    let cast = |values: &dyn Array, data_type: &DataType| {
-        cast_with_options(values, data_type, &CastOptions { safe: false, ..Default::default() })
-            .map_err(|error| Error::from(error).at(format_args!("column `{}`", field.name())))
+    let in_utc = without_zones(&Field::new("", values.data_type().clone(), true));
+    cast(&values, in_utc.data_type())
+        .and_then(|values| fit_with(&values, field, &|values, to| convert_singles(values, to, rounding)))
+        .map_err(|error| error.at(format_args!("column `{}`", field.name())))
+}
+
+/// What a write job does with them, except that strings are read as a text file's, and rounding may be allowed.
+fn convert_singles(values: &ArrayRef, to: &DataType, rounding: Rounding) -> Result<ArrayRef> {
+    let from = values.data_type();
+    if *from == DataType::Utf8 && (to.is_numeric() || to.is_temporal()) {
+        return parse(values, to, rounding);
+    }
+    let error = match fit_singles(values, to) {
+        Ok(fitted) => return Ok(fitted),
+        Err(error) => error,
     };
-    let refuse = |misfit: Misfit| Error::new(ErrorKind::Corrupt, misfit.describe(field.name()));
-
-    if is_string(values.data_type()) && (target.is_numeric() || target.is_temporal()) {
-        let texts = cast(&values, &DataType::Utf8)?;
-        return parse_column(&Vec::from_iter(texts.as_string::<i32>()), target, rounding).map_err(refuse);
+    match round(values, to) {
+        Some(rounded) if rounding == Rounding::Allowed => Ok(rounded),
+        Some(_) => Err(Error::new(
+            ErrorKind::Corrupt,
+            format!("{error}; give a type that holds it, or --allow-rounding"),
+        )),
+        None => Err(error),
     }
-    if let Some(cause) = guess_in_cast(values.data_type(), target) {
-        return Err(Error::new(ErrorKind::Unsupported, format!("column `{}`: {cause}", field.name())));
-    }
-    // A cast from a time without a zone to one with a zone would move the value.
-    let source = without_zones(&field.clone().with_data_type(values.data_type().clone()));
-    let values = cast(&values, source.data_type())?;
-    let converted = cast(&values, target)?;
-    let is_lossless = is_string(target) || values.data_type() == target || values.data_type().is_null();
-    if is_lossless || rounding == Rounding::Allowed {
-        return Ok(converted);
-    }
-    let (values, returned) = (values.to_data(), cast(&converted, source.data_type())?.to_data());
-    if values == returned {
-        return Ok(converted);
-    }
-    let row = (0..values.len()).find(|&row| values.slice(row, 1) != returned.slice(row, 1)).unwrap_or(0);
-    let problem = format!("would change as {target}; give a type that holds it, or --allow-rounding");
-    Err(refuse(Misfit::new(row, &array_value_to_string(&make_array(values), row)?, problem)))
 }
 
-/// What Arrow's cast from `source` to `target` would guess, if anything.
-fn guess_in_cast(source: &DataType, target: &DataType) -> Option<String> {
-    let (mut sources, mut targets) = (children(source), children(target));
-    match (source, target) {
-        (_, DataType::Timestamp(..)) if source.is_numeric() => {
-            return Some("a number is no timestamp, since it could count any unit".into());
-        }
-        // The names within a map's entries differ by writer, and mean nothing.
-        (DataType::Map(source, _), DataType::Map(target, _)) => {
-            (sources, targets) = (children(source.data_type()), children(target.data_type()));
-        }
-        // Arrow pairs fields by name if all are spelled the same, and otherwise by position.
-        (DataType::Struct(fields), DataType::Struct(_)) => {
-            let by_name = targets.iter().map(|target| fields.find(target.name()).map(|(_, field)| &**field));
-            sources = by_name.collect::<Option<_>>().unwrap_or(sources);
-            let is_same_field =
-                |(source, target): (&&Field, &&Field)| source.name().eq_ignore_ascii_case(target.name());
-            if fields.len() != targets.len() || !sources.iter().zip(&targets).all(is_same_field) {
-                return Some(format!("{source} has other fields than {target}"));
-            }
-        }
-        _ => {}
+/// Numbers as other numbers, or times as other times, if all are within the range of `to`.
+fn round(values: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
+    let from = values.data_type();
+    if from.is_numeric() && to.is_floating() {
+        // A cast would give infinity for a number that is too large.
+        parse(&cast(values, &DataType::Utf8).ok()?, to, Rounding::Allowed).ok()
+    } else if (from.is_numeric() && to.is_numeric()) || (from.is_temporal() && to.is_temporal()) {
+        cast(values, to).ok()
+    } else {
+        None
     }
-    sources
-        .iter()
-        .zip(targets)
-        .find_map(|(source, target)| guess_in_cast(source.data_type(), target.data_type()))
 }
 
-fn is_string(data_type: &DataType) -> bool {
-    match data_type {
-        DataType::Dictionary(_, values) => is_string(values),
-        _ => matches!(data_type, DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View),
-    }
+fn parse(texts: &ArrayRef, to: &DataType, rounding: Rounding) -> Result<ArrayRef> {
+    parse_column(&Vec::from_iter(texts.as_string::<i32>()), to, rounding)
+        .map_err(|misfit| Error::new(ErrorKind::Corrupt, format!("`{}` {}", misfit.value, misfit.problem)))
+}
+
+fn cast(values: &dyn Array, to: &DataType) -> Result<ArrayRef> {
+    Ok(cast_with_options(values, to, &CastOptions { safe: false, ..Default::default() })?)
 }

@@ -348,7 +348,7 @@ fn parquet_values_must_fit_a_given_type() {
         rows(convert("in.parquet", &doubles, &["--schema", "v decimal(5,3)"])),
         "v\n2.000\n\"\"\n1.255\n"
     );
-    convert("in.parquet", &doubles, &["--schema", "v int"]).1.fails(1, "`1.255` in column `v` would change");
+    convert("in.parquet", &doubles, &["--schema", "v int"]).1.fails(1, "column `v`: `1.255` does not fit");
     assert_eq!(
         rows(convert("in.parquet", &doubles, &["--schema", "v int", "--allow-rounding"])),
         "v\n2\n\"\"\n1\n"
@@ -362,16 +362,72 @@ fn parquet_values_must_fit_a_given_type() {
     let points = parquet_of("v", StructArray::try_from(vec![("x", member(1)), ("y", member(2))]).unwrap());
     let swapped = table(convert("in.parquet", &points, &["--schema", "v struct<y:int,x:int>"]));
     assert!(swapped.contains(r#"{"v":{"y":2,"x":1}}"#), "{swapped}");
-    convert("in.parquet", &points, &["--schema", "v struct<Y:int,X:int>"])
-        .1
-        .fails(1, "has other fields than");
-    convert("in.parquet", &doubles, &["--schema", "v timestamp"]).1.fails(1, "a number is no timestamp");
+    convert("in.parquet", &points, &["--schema", "v struct<x:int,z:int>"]).1.fails(1, "has no field for `y`");
+    convert("in.parquet", &doubles, &["--schema", "v timestamp"]).1.fails(1, "cannot hold Float64");
 
     let far = parquet_of(
         "v",
         TimestampMicrosecondArray::from(vec![253_402_214_400_000_000]).with_timezone("+02:00"),
     );
     assert_eq!(rows(convert("in.parquet", &far, &["--schema", "v timestamp"])), "v\n9999-12-31T00:00:00\n");
+    let far = parquet_of("v", Date32Array::from(vec![2_932_896]));
+    assert_eq!(rows(convert("in.parquet", &far, &["--schema", "v timestamp"])), "v\n9999-12-31T00:00:00\n");
+}
+
+#[test]
+fn rounding_is_no_leave_to_give_a_parquet_value_another_meaning() {
+    let number = parquet_of("v", Int32Array::from(vec![20_240_102]));
+    let numbers =
+        parquet_of("v", ListArray::from_iter_primitive::<Int32Type, _, _>([Some([Some(20_240_102)])]));
+    let cases = [
+        (number.clone(), "date"),
+        (number.clone(), "binary"),
+        (number.clone(), "boolean"),
+        (number, "array<int>"),
+        (numbers.clone(), "array<date>"),
+        (numbers, "string"),
+        (parquet_of("v", Date32Array::from(vec![1])), "int"),
+        (parquet_of("v", TimestampMicrosecondArray::from(vec![1])), "bigint"),
+        (parquet_of("v", Time64MicrosecondArray::from(vec![1])), "bigint"),
+        (parquet_of("v", Float64Array::from(vec![1e300])), "float"),
+        (parquet_of("v", StringArray::from(vec!["2024-01-31 23:59:60"])), "timestamp"),
+    ];
+    for (file, type_name) in cases {
+        let flags = ["--schema", &format!("v {type_name}"), "--allow-rounding"];
+        convert("in.parquet", &file, &flags[..2]).1.fails(1, "column `v`");
+        convert("in.parquet", &file, &flags).1.fails(1, "column `v`");
+    }
+    let noon = parquet_of("v", Time64MicrosecondArray::from(vec![43_200_000_000]));
+    assert_eq!(rows(convert("in.parquet", noon, &["--schema", "v string"])), "v\n12:00:00\n");
+    let price = parquet_of("v", Float64Array::from(vec![19.99]));
+    assert_eq!(rows(convert("in.parquet", price, &["--schema", "v float"])), "v\n19.99\n");
+}
+
+#[test]
+fn a_time_that_is_refused_is_told_the_cause() {
+    for flags in [&[][..], &["--schema", "v timestamp", "--allow-rounding"]] {
+        convert("in.csv", "v\n2024-01-31 23:59:60\n", flags).1.fails(1, "is a leap second");
+    }
+    let mixed = "{\"v\":\"2024-01-31\"}\n{\"v\":\"2024-01-31T13:00:00Z\"}\n";
+    convert("in.jsonl", mixed, &[]).1.fails(1, "has an offset from UTC, but `2024-01-31` has none");
+    let in_utc = rows(convert("in.jsonl", mixed, &["--schema", "v timestamp"]));
+    assert_eq!(in_utc, "v\n2024-01-31T00:00:00\n2024-01-31T13:00:00\n");
+}
+
+#[test]
+fn json_strings_for_nan_and_infinity_are_doubles() {
+    let text = r#"{"a":1.5,"b":"NaN","c":"NaN"}
+{"a":"-Infinity","b":"Infinity","c":"Nancy"}
+"#;
+    assert_eq!(table(convert("in.jsonl", text, &[])), format!("Float64 Float64 Utf8\n{text}"));
+}
+
+#[test]
+fn json_keys_in_two_letter_cases_do_not_split_a_tables_column() {
+    let (scratch, first) = convert("in.jsonl", r#"{"id":1}"#, &[]);
+    first.stdout();
+    scratch.write("more.jsonl", "{\"id\":50}\n{\"ID\":51}\n");
+    write(&scratch, "more.jsonl --output t --tasks 1 --mode append", &[]).fails(1, "both `id` and `ID`");
 }
 
 #[test]

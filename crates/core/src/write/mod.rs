@@ -29,7 +29,8 @@ mod attributes;
 mod budget;
 mod columns;
 mod commit;
-mod fit;
+#[doc(hidden)]
+pub mod fit;
 mod guards;
 mod in_place;
 mod input;

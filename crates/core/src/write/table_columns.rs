@@ -7,7 +7,7 @@ use arrow::datatypes::{DataType, Field, Fields, Schema};
 use super::{
     Job, Mode,
     attributes::{holds_times_as_integers, with_attributes_of},
-    fit::{fitted_field, sources_by_name},
+    fit::{check_added_names, fitted_field, sources_by_name},
     old_table::{OldTable, is_same_name},
     target::outer_partitions,
 };
@@ -95,6 +95,7 @@ impl TableColumns {
                 let cause = format!("the input has none of the table's columns, such as `{}`", first.name());
                 return Err(Error::unsupported(cause));
             }
+            check_added_names(&self.stored, given, &sources)?;
             return Ok(sources);
         }
         // Old Hive's `_col0` is matched by position. Only its own files are known to lack just the last.

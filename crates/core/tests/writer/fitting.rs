@@ -97,6 +97,15 @@ fn a_value_that_would_change_is_refused() {
         ("float", double(1e300)),
         ("float", ids(&[16_777_217])),
         ("double", ids(&[(1 << 53) + 1])),
+        ("double", decimal(12_345_678_901_234_567_890, 20)),
+        ("double", text("0.12345678901234567890")),
+        ("double", text("9007199254740993")),
+        ("double", text("1e400")),
+        ("float", decimal(123_456_789, 9)),
+        ("int", text("")),
+        ("date", ids(&[20_240_102])),
+        ("timestamp", text("2024-01-31 23:59:60")),
+        ("decimal(5,2)", text("1e-3")),
         ("decimal(5,2)", double(1.234)),
         ("decimal(5,2)", double(1e300)),
         ("decimal(5,2)", text("1.234")),
@@ -138,6 +147,14 @@ fn nested_fields_take_the_tables_order_and_types() {
     );
     assert_eq!(fixture.rows("t"), ["6,∅,[{x: 1, y: 2, z: 3}],{k: 4},5"]);
     assert_eq!(report.added_columns, ["new"]);
+}
+
+#[test]
+fn a_table_gains_no_name_that_it_has_in_another_letter_case() {
+    let twins = || batch([("id", ids(&[1])), ("ID", ids(&[2]))]);
+    assert_refused(empty_table("id int").run(&append(), twins()), "both `id` and `ID`");
+    let nested = batch([("s", Arc::new(StructArray::from(twins())) as ArrayRef)]);
+    assert_refused(empty_table("s struct<id:int>").run(&append(), nested), "both `id` and `ID`");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::text::{Evidence, Look, Number, time_look};
+use crate::text::{Evidence, Look, Number, look_of_number, time_look};
 
 /// A number with separators, another sign, a currency or a unit.
 static LOCAL_NUMBER: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -50,7 +50,7 @@ pub fn look_of(cell: &str, delimiter: u8, evidence: &Evidence) -> Look {
 }
 
 fn number_look(cell: &str, number: &Number, delimiter: u8) -> Look {
-    let (whole, look) = (number.whole, number.look());
+    let (whole, look) = (number.whole, look_of_number(number));
     let is_padded = whole.len() > 1 && whole.starts_with('0');
     let is_integer = matches!(look, Look::Integer | Look::LongInteger);
     let is_long_with_fraction = whole.len() > 15 && !is_integer && !cell.ends_with(".0");

@@ -14,7 +14,7 @@ use super::Value;
 use crate::{
     Files,
     schema::TypedFields,
-    text::{Evidence, Look, Number, Place, TypedColumn, time_look},
+    text::{Evidence, Look, Number, Place, TypedColumn, look_of_number, time_look},
 };
 
 /// What the values at one place in the objects have been.
@@ -59,7 +59,12 @@ impl Singles {
             }
             Value::Number(_) => {
                 self.has_numbers = true;
-                Number::parse(text).map_or(Look::Code, |number| number.look())
+                Number::parse(text).map_or(Look::Code, |number| look_of_number(&number))
+            }
+            // JSON has no numbers for these, so `scan` writes them as strings.
+            _ if matches!(text, "NaN" | "Infinity" | "-Infinity") => {
+                self.has_numbers = true;
+                Look::Float
             }
             _ => {
                 self.has_strings = true;

@@ -8,7 +8,7 @@ use std::{collections::HashSet, io::BufReader, sync::Arc};
 use bytes::Bytes;
 use orcsieve::{
     Error, ErrorKind, Result,
-    arrow::datatypes::{DataType, Field, Schema, SchemaRef},
+    arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit},
     storage::{ReadRange, Source},
     write::Batches,
 };
@@ -151,11 +151,13 @@ impl MergedColumns {
     /// A given timestamp takes the finest unit that the files have, which holds their digits and years.
     fn add_typed(&mut self, stored: &Field, given: &Field) {
         let mut field = given.clone().with_name(stored.name());
-        let (DataType::Timestamp(unit, _), DataType::Timestamp(_, zone)) =
-            (stored.data_type(), given.data_type())
-        else {
-            self.column(field);
-            return;
+        let (unit, zone) = match (stored.data_type(), given.data_type()) {
+            (DataType::Timestamp(unit, _), DataType::Timestamp(_, zone)) => (unit, zone),
+            (DataType::Date32, DataType::Timestamp(_, zone)) => (&TimeUnit::Second, zone),
+            _ => {
+                self.column(field);
+                return;
+            }
         };
         field.set_data_type(DataType::Timestamp(*unit, zone.clone()));
         let column = self.column(field.clone());

@@ -6,10 +6,7 @@ use orcsieve::{
 };
 
 use self::Look::*;
-use super::{
-    Number, excerpt, malformed,
-    times::{places_of_a_second, unit_for},
-};
+use super::{Number, excerpt, is_leap_second, malformed, places_of_a_second, times::unit_for};
 use crate::Files;
 
 /// What a value looks like.
@@ -77,6 +74,8 @@ pub struct Evidence {
 enum Doubt<'a> {
     /// Most values are what the text describes, and this one is not.
     Stray(&'a Example, &'static str),
+    /// A time with an offset, and a date or time without.
+    MixedOffsets(&'a Example, &'a Example),
     Thousands(&'a Example),
     TooManyDigits(&'a Example),
 }
@@ -187,10 +186,11 @@ impl Evidence {
     }
 
     fn time_type(&self) -> Result<DataType, Doubt<'_>> {
-        if 2 * self.count(&[Instant]) > self.count(TIMES) {
-            self.expect_only(&[Instant], "a time with an offset, as most of the column is")?;
-        } else {
-            self.expect_only(&[Date, Timestamp], "a date such as 2024-01-31 or 2024-01-31 13:00:00")?;
+        self.expect_only(&[Date, Timestamp, Instant], "a date such as 2024-01-31 or 2024-01-31 13:00:00")?;
+        if let Some(with_offset) = self.example(Instant)
+            && let Some(without) = self.example(Timestamp).or(self.example(Date))
+        {
+            return Err(Doubt::MixedOffsets(with_offset, without));
         }
         if !self.has(&[Timestamp, Instant]) {
             return Ok(DataType::Date32);
@@ -201,7 +201,10 @@ impl Evidence {
 
 impl Doubt<'_> {
     fn into_error(self, path: &[&str], files: &Files) -> Error {
-        let (Self::Stray(example, _) | Self::Thousands(example) | Self::TooManyDigits(example)) = self;
+        let (Self::Stray(example, _)
+        | Self::MixedOffsets(example, _)
+        | Self::Thousands(example)
+        | Self::TooManyDigits(example)) = self;
         let subject = format!("`{}` in column `{}`", example.value, path.join("."));
         let schema = |type_name: &str| match path {
             [name] => format!("--schema '`{name}` {type_name}'"),
@@ -212,6 +215,16 @@ impl Doubt<'_> {
                 "{subject} is not {expected}; if it means null give --null '{}', or keep the column as text with {}",
                 example.value,
                 schema("string")
+            ),
+            Self::Stray(..) if is_leap_second(&example.value) => format!(
+                "{subject} is a leap second, which no timestamp holds; correct it, or keep the column as text with {}",
+                schema("string")
+            ),
+            Self::MixedOffsets(_, without) => format!(
+                "{subject} has an offset from UTC, but `{}` has none and could be in any zone; \
+                 give all an offset, or take those without one as UTC with {}",
+                without.value,
+                schema("timestamp")
             ),
             Self::Stray(_, expected) => {
                 format!(

@@ -2,7 +2,7 @@
 
 use orcsieve::arrow::datatypes::{DataType, Field, TimeUnit};
 
-use super::times::{places_of_a_second, unit_for};
+use super::{places_of_a_second, times::unit_for};
 use crate::{
     json::Value,
     schema::{children, map_leaves},

@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use orcsieve::arrow::{
+use arrow::{
     array::{Array, ArrayRef, BinaryBuilder, PrimitiveBuilder, StringArray},
     compute::cast,
     datatypes::*,
 };
 
 use super::{
-    Number, excerpt,
-    numbers::Float,
-    times::{NANOSECONDS_A_DAY, parse_time, places_of_a_second},
+    numbers::{Float, Number},
+    times::{NANOSECONDS_A_DAY, is_leap_second, parse_time, places_of_a_second},
 };
 
 /// What becomes of a value with digits that its type has no room for.
@@ -39,8 +38,17 @@ impl Misfit {
     }
 }
 
+/// As much of `value` as a message shows.
+pub fn excerpt(value: &str) -> String {
+    match value.char_indices().nth(60) {
+        Some((end, _)) => format!("{}…", &value[..end]),
+        None => value.to_owned(),
+    }
+}
+
 enum Fault {
     OtherType,
+    LeapSecond,
     NotHexadecimal,
     OutOfRange,
     LosesDigits,
@@ -50,6 +58,7 @@ impl Fault {
     fn problem(&self, data_type: &DataType) -> String {
         match (self, data_type) {
             (Self::OtherType, _) => format!("is no {data_type}"),
+            (Self::LeapSecond, _) => "is a leap second, which no timestamp holds".into(),
             (Self::NotHexadecimal, _) => "is not bytes in hexadecimal, such as 00ff".into(),
             (Self::OutOfRange, DataType::Timestamp(TimeUnit::Nanosecond, _)) => {
                 "is outside the years 1677 to 2262, which is as far as a column with nanoseconds reaches"
@@ -162,7 +171,11 @@ impl TextColumn<'_> {
         unit_nanoseconds: i128,
     ) -> Result<ArrayRef, Misfit> {
         self.primitives::<T>(|text| {
-            let nanoseconds = parse_time(text).ok_or(Fault::OtherType)?;
+            let nanoseconds = match parse_time(text) {
+                Some(nanoseconds) => nanoseconds,
+                None if is_leap_second(text) => return Err(Fault::LeapSecond),
+                None => return Err(Fault::OtherType),
+            };
             self.check_digits(nanoseconds % unit_nanoseconds == 0 && places_of_a_second(text) <= 9)?;
             nanoseconds.div_euclid(unit_nanoseconds).try_into().map_err(|_| Fault::OutOfRange)
         })

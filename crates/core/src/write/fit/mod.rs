@@ -1,6 +1,12 @@
 //! Values in the types of the table that they go into. One that would change on the way is refused.
+//!
+//! Not promised: it is public only for orcsieve's own crates.
 
-use std::sync::Arc;
+mod numbers;
+mod text;
+mod times;
+
+use std::{collections::HashMap, sync::Arc};
 
 use arrow::{
     array::{
@@ -13,6 +19,11 @@ use arrow::{
     util::display::array_value_to_string,
 };
 
+pub use self::{
+    numbers::Number,
+    text::{Misfit, Rounding, excerpt, holds_text, parse_column},
+    times::{is_leap_second, parse_time, places_of_a_second},
+};
 use super::{
     attributes::{check_meaning, holds_times_as_integers},
     times::{relabel, wall_clock_times},
@@ -52,6 +63,7 @@ pub(super) fn fitted_field(table: &Field, input: &Field, writer_zone: Option<&st
 
 fn fitted_fields(table: &Fields, input: &Fields, writer_zone: Option<&str>) -> Result<Fields> {
     let sources = sources_by_name(table, input)?;
+    check_added_names(table, input, &sources)?;
     let mut fields = Vec::new();
     for (field, source) in table.iter().zip(&sources) {
         fields.push(match source {
@@ -84,17 +96,41 @@ pub(super) fn unused(given: &Fields, sources: &[Option<usize>]) -> Vec<usize> {
     (0..given.len()).filter(|position| !is_used[*position]).collect()
 }
 
+/// Refuses a field of `input` that `table` would gain beside one with its name in another letter case.
+pub(super) fn check_added_names(table: &Fields, input: &Fields, sources: &[Option<usize>]) -> Result<()> {
+    if table.is_empty() {
+        return Ok(());
+    }
+    let mut spellings: HashMap<String, &String> =
+        table.iter().map(|field| (field.name().to_lowercase(), field.name())).collect();
+    for added in unused(input, sources) {
+        let name = input[added].name();
+        if let Some(other) = spellings.insert(name.to_lowercase(), name).filter(|other| *other != name) {
+            return Err(Error::unsupported(format!(
+                "the table would have both `{other}` and `{name}`, which Spark and Hive cannot tell apart; \
+                 spell them alike in the input, or rename one"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Gives values that are not nested another type, as [`fit_singles`] does.
+pub type FitSingles<'a> = &'a dyn Fn(&ArrayRef, &DataType) -> Result<ArrayRef>;
+
 /// `values` for `field`, which [`fitted_field`] gave.
 pub(super) fn fit_to_field(values: &ArrayRef, field: &Field) -> Result<ArrayRef> {
-    if values.data_type().is_temporal() && holds_times_as_integers(field) {
-        let micros = fit(values, &DataType::Timestamp(TimeUnit::Microsecond, None))?;
-        return relabel(&micros, DataType::Int64);
-    }
-    fit(values, field.data_type())
+    fit_with(values, field, &fit_singles)
 }
 
 pub(super) fn fit(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    fit_to_field(values, &Field::new("", to.clone(), true))
+}
+
+/// `values` for `field`. Structs, lists and maps are taken apart, and `singles` converts what they hold.
+pub fn fit_with(values: &ArrayRef, field: &Field, singles: FitSingles) -> Result<ArrayRef> {
     use DataType::*;
+    let to = field.data_type();
     if values.data_type() == to {
         return Ok(Arc::clone(values));
     }
@@ -102,13 +138,30 @@ pub(super) fn fit(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     if values.logical_null_count() == values.len() {
         return Ok(new_null_array(to, values.len()));
     }
-    let values = &cast_strictly(values, &layout_of(&Field::new("", values.data_type().clone(), true))?)?;
+    if values.data_type().is_temporal() && holds_times_as_integers(field) {
+        return relabel(&singles(values, &Timestamp(TimeUnit::Microsecond, None))?, Int64);
+    }
+    let values = &match layout_of(&Field::new("", values.data_type().clone(), true)) {
+        Ok(layout) => cast_strictly(values, &layout)?,
+        // A type that ORC lacks, such as a time of day, goes by its text.
+        Err(_) => cast_strictly(values, &Utf8)?,
+    };
+    let fitted = match (values.data_type(), &layout_of(field)?) {
+        (from, layout) if from == layout => Arc::clone(values),
+        (Struct(_), Struct(fields)) => Arc::new(fit_struct(values.as_struct(), fields, singles)?),
+        (List(_), List(item)) => fit_list(values.as_list(), item, singles)?,
+        (Map(..), Map(entries, _)) => fit_map(values.as_map(), entries, singles)?,
+        (_, layout) => singles(values, layout)?,
+    };
+    cast_strictly(&fitted, to)
+}
+
+/// `values`, which are not nested, as `to`. One that would change is an error.
+pub fn fit_singles(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    use DataType::*;
     let is_number = |data_type: &DataType| data_type.is_numeric() || *data_type == Boolean;
     match (values.data_type(), to) {
         (from, _) if from == to => Ok(Arc::clone(values)),
-        (Struct(_), Struct(fields)) => Ok(Arc::new(fit_struct(values.as_struct(), fields)?)),
-        (List(_), List(item)) => fit_list(values.as_list(), item),
-        (Map(..), Map(entries, _)) => fit_map(values.as_map(), entries),
         (Timestamp(unit, Some(_)), Timestamp(_, Some(_))) => {
             fit(&relabel(values, Timestamp(*unit, None))?, to)
         }
@@ -118,7 +171,7 @@ pub(super) fn fit(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         (Utf8, Binary) | (Binary, Utf8) => cast_strictly(values, to),
         (from, Utf8) if !from.is_nested() => cast_strictly(values, to),
         (Utf8, _) if is_number(to) || to.is_temporal() => parse(values, to),
-        // A fraction stands for the nearest float, however many digits it was printed with.
+        // A fraction fits a float that prints with its digits.
         (Decimal128(_, 1..), Float32 | Float64) => parse(&cast(values, &Utf8)?, to),
         (Float64, Float32) => narrow(values.as_primitive()),
         (from, _) if is_number(from) && is_number(to) => convert_exactly(values, to),
@@ -127,10 +180,15 @@ pub(super) fn fit(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     }
 }
 
-fn fit_struct(values: &StructArray, fields: &Fields) -> Result<StructArray> {
+fn fit_struct(values: &StructArray, fields: &Fields, singles: FitSingles) -> Result<StructArray> {
+    let sources = sources_by_name(fields, values.fields())?;
+    if let Some(&extra) = unused(values.fields(), &sources).first() {
+        let name = values.fields()[extra].name();
+        return Err(Error::unsupported(format!("the column's type has no field for `{name}`")));
+    }
     let is_null: BooleanArray = (0..values.len()).map(|row| Some(values.is_null(row))).collect();
     let mut columns = Vec::new();
-    for (field, source) in fields.iter().zip(sources_by_name(fields, values.fields())?) {
+    for (field, source) in fields.iter().zip(sources) {
         let Some(source) = source else {
             columns.push(new_null_array(field.data_type(), values.len()));
             continue;
@@ -140,24 +198,24 @@ fn fit_struct(values: &StructArray, fields: &Fields) -> Result<StructArray> {
         if values.null_count() > 0 && column.data_type() != field.data_type() {
             column = nullif(&column, &is_null)?;
         }
-        let fitted = fit_to_field(&column, field);
+        let fitted = fit_with(&column, field, singles);
         columns.push(fitted.map_err(|error| error.at(format_args!("field `{}`", field.name())))?);
     }
     Ok(StructArray::try_new_with_length(fields.clone(), columns, values.nulls().cloned(), values.len())?)
 }
 
-fn fit_list(lists: &ListArray, item: &FieldRef) -> Result<ArrayRef> {
+fn fit_list(lists: &ListArray, item: &FieldRef, singles: FitSingles) -> Result<ArrayRef> {
     let (offsets, items) = items_in_use(lists.offsets(), lists.values());
-    let items = fit_to_field(&items, item)?;
+    let items = fit_with(&items, item, singles)?;
     Ok(Arc::new(ListArray::try_new(Arc::clone(item), offsets, items, lists.nulls().cloned())?))
 }
 
-fn fit_map(maps: &MapArray, entries: &FieldRef) -> Result<ArrayRef> {
+fn fit_map(maps: &MapArray, entries: &FieldRef, singles: FitSingles) -> Result<ArrayRef> {
     let (offsets, pairs) = items_in_use(maps.offsets(), maps.entries());
     // Keys and values go by position, as their names vary.
     let fields = children(entries.data_type());
     let columns = fields.iter().zip(pairs.as_struct().columns());
-    let columns = columns.map(|(field, column)| fit_to_field(column, field)).collect::<Result<_>>()?;
+    let columns = columns.map(|(field, column)| fit_with(column, field, singles)).collect::<Result<_>>()?;
     let pairs = StructArray::try_new(fields.into(), columns, None)?;
     Ok(Arc::new(MapArray::try_new(Arc::clone(entries), offsets, pairs, maps.nulls().cloned(), false)?))
 }
@@ -172,11 +230,12 @@ fn items_in_use(offsets: &OffsetBuffer<i32>, items: &dyn Array) -> (OffsetBuffer
 fn check(values: &dyn Array, to: &DataType, fits: impl Fn(usize) -> bool) -> Result<()> {
     match (0..values.len()).find(|row| values.is_valid(*row) && !fits(*row)) {
         None => Ok(()),
-        Some(row) => {
-            let value: String = array_value_to_string(values, row)?.chars().take(60).collect();
-            Err(Error::unsupported(format!("`{value}` does not fit the table's type, {to}")))
-        }
+        Some(row) => Err(does_not_fit(&array_value_to_string(values, row)?, to)),
     }
+}
+
+fn does_not_fit(value: &str, to: &DataType) -> Error {
+    Error::unsupported(format!("`{}` does not fit the table's type, {to}", excerpt(value)))
 }
 
 /// Converts numbers or times, each of which must come back as itself.
@@ -225,27 +284,9 @@ fn narrow(doubles: &Float64Array) -> Result<ArrayRef> {
 }
 
 fn parse(texts: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
-    use DataType::*;
-    // Arrow's parsers drop the digits that a type has no room for, so they read into one that has.
-    let roomy = match to {
-        Float32 => Float64,
-        Date32 => Timestamp(TimeUnit::Microsecond, None),
-        _ => to.clone(),
-    };
-    let decimals = match &roomy {
-        Decimal128(_, scale) => usize::from(scale.unsigned_abs()),
-        Timestamp(TimeUnit::Nanosecond, _) => 9,
-        Timestamp(..) => 6,
-        _ => usize::MAX,
-    };
-    let (parsed, strings) = (cast(texts, &roomy)?, texts.as_string::<i32>());
-    check(texts, to, |row| parsed.is_valid(row) && decimals_in(strings.value(row)) <= decimals)?;
-    fit(&parsed, to)
-}
-
-/// How many digits follow the point, but for zeros at the end.
-fn decimals_in(text: &str) -> usize {
-    let after_point = text.split_once('.').map_or("", |(_, rest)| rest);
-    let digits = after_point.split(|letter: char| !letter.is_ascii_digit()).next().unwrap_or("");
-    digits.trim_end_matches('0').len()
+    let parsed = parse_column(&Vec::from_iter(texts.as_string::<i32>()), to, Rounding::Refused);
+    let parsed = parsed.map_err(|misfit| does_not_fit(&misfit.value, to))?;
+    // The empty string is a value here, where a text file means null by it.
+    check(texts, to, |row| parsed.is_valid(row))?;
+    Ok(parsed)
 }
