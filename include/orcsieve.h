@@ -650,7 +650,7 @@ orcsieve_status orcsieve_table_task(const orcsieve_table *table,
 // Frees the handle. Its scans and tasks go on.
 void orcsieve_table_release(orcsieve_table *table);
 
-// Makes a task for every row of `file`, with columns matched by name.
+// Makes a task for every row of `file`.
 orcsieve_status orcsieve_task_create(const orcsieve_entry *file, orcsieve_task **out, orcsieve_error **error);
 
 // The task's file. Its strings are borrowed until the task is released.
@@ -670,7 +670,8 @@ orcsieve_status orcsieve_task_set_constants(orcsieve_task *task,
                                             const struct ArrowArray *row,
                                             orcsieve_error **error);
 
-// How the scan's columns find the file's: "name", "position" or "field_id".
+// How the scan's columns find the file's: "name", "position" or "field_id". By default it is the scan's
+// setting schema_match.
 orcsieve_status orcsieve_task_set_schema_match(orcsieve_task *task,
                                                const char *by,
                                                orcsieve_error **error);

@@ -46,7 +46,7 @@ fn change(
     })
 }
 
-/// Makes a task for every row of `file`, with columns matched by name.
+/// Makes a task for every row of `file`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn orcsieve_task_create(
     file: Option<&orcsieve_entry>,
@@ -102,7 +102,8 @@ pub unsafe extern "C" fn orcsieve_task_set_constants(
     })
 }
 
-/// How the scan's columns find the file's: "name", "position" or "field_id".
+/// How the scan's columns find the file's: "name", "position" or "field_id". By default it is the scan's
+/// setting schema_match.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn orcsieve_task_set_schema_match(
     task: Option<&Mutable<orcsieve_task>>,

@@ -129,7 +129,7 @@ impl OrcFile {
     /// filters fail here. The files of Hive ACID tables, and encrypted columns, fail at the first step.
     pub fn scan(&self, options: &ScanOptions) -> Result<Scan> {
         let task = FileTask::new(Entry::file(self.name(), self.size_bytes()));
-        let (task, file) = (task.with_schema_match(options.schema_match), self.clone());
+        let file = self.clone();
         Scan::over(self.schema(options)?, vec![task], Box::new(move |_, _| Ok(file.clone())), options)
     }
 }

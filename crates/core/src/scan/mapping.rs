@@ -16,7 +16,7 @@ use crate::{
 pub(super) fn shapes(query: &Query, task: &FileTask, file: &OrcFile) -> Result<Vec<Shape>> {
     let columns = top_columns(&file.tail);
     let in_schema = Names::of(query.schema.fields());
-    let rule = match task.schema_match() {
+    let rule = match task.schema_match().unwrap_or(query.options.schema_match) {
         SchemaMatch::ByFieldId => Rule::FieldId(FieldIds::of(file.stored_schema.fields())?),
         SchemaMatch::ByName if !lacks_names(query, &columns) => Rule::Name,
         SchemaMatch::ByName | SchemaMatch::ByPosition => Rule::Position,

@@ -123,9 +123,10 @@ impl Scan {
 
     /// Where to resume, after an error too: every row before this position has been returned or ruled out, and
     /// no later one has been returned. The rest of the result is a scan of the tasks from `task` on, the first
-    /// of them [from `row`](FileTask::with_first_row), or from its own first row if that is later.
+    /// of them [from `row`](FileTask::with_first_row).
     pub fn reached(&self) -> Position {
-        self.reached
+        let first_row = self.query.tasks.get(self.reached.task).map_or(0, FileTask::first_row);
+        Position { row: self.reached.row.max(first_row), ..self.reached }
     }
 
     /// Works until there is a probe or a batch. A scan that has failed keeps failing.

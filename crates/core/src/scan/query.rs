@@ -10,7 +10,7 @@ use super::{
     metrics::{Counter, Counters},
 };
 use crate::{
-    ColumnPath, Error, Result, TimestampUnit,
+    ColumnPath, Error, Result, TimestampUnit, names,
     orc::{
         compression::Pool,
         reader::{ShapeOptions, Slot},
@@ -193,7 +193,9 @@ fn with_row_places(schema: &Schema, options: &ScanOptions) -> Result<SchemaRef> 
         [(&options.file_column, DataType::Utf8), (&options.position_column, DataType::Int64)]
     {
         let Some(name) = name else { continue };
-        if fields.iter().any(|field| field.name() == name) {
+        if names::find(fields.iter().map(|field| field.name().as_str()), name, options.case_sensitive)?
+            .is_some()
+        {
             return Err(Error::invalid(format!("the result already has a column `{name}`")));
         }
         fields.push(Arc::new(Field::new(name, data_type, false)));

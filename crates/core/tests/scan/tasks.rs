@@ -167,7 +167,7 @@ fn a_task_that_does_not_fit_is_an_error() {
         assert_eq!(error.place().file.as_deref(), Some("a.orc"));
     }
     assert!(task("a.orc").with_constants(text().slice(0, 0)).is_err());
-    assert!(file().scan(&ScanOptions::default().with_position_column("id")).is_err());
+    assert!(file().scan(&ScanOptions::default().with_position_column("ID")).is_err());
 }
 
 #[test]
@@ -211,6 +211,25 @@ fn a_scan_resumes_where_it_stopped_or_failed() {
         let options = options.clone().with_threads(threads);
         assert_eq!(stop_and_resume(Some(footer), usize::MAX, &options), expected);
     }
+}
+
+#[test]
+fn a_resumed_scan_that_fails_at_once_has_not_gone_back() {
+    let tasks = vec![task("bad.orc").with_first_row(15_000)];
+    let files = Arc::new(Copies { bad_offset: Some(FILE.size_bytes() - 1) });
+    let mut scan = Scan::new(files, &TABLE.schema(), tasks, &ScanOptions::default()).unwrap();
+    assert!(scan.step().is_err());
+    assert_eq!(scan.reached().row, 15_000);
+}
+
+#[test]
+fn a_task_without_a_mapping_takes_the_scans() {
+    let by_position =
+        ScanOptions::default().with_schema(parse_schema("a bigint").unwrap(), SchemaMatch::ByPosition);
+    let last_row = task("a.orc").with_first_row(39_999);
+    let tasks = vec![last_row.clone(), last_row.with_schema_match(SchemaMatch::ByName)];
+    let rows = collect(start("a bigint", tasks, &by_position));
+    assert_eq!(rows["a"].as_ref(), &Int64Array::from(vec![Some(39_999), None]));
 }
 
 #[test]

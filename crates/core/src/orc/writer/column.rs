@@ -83,7 +83,7 @@ impl ColumnWriters {
         crate::orc::format::check_type_count(at + 1)?;
         let id = u32::try_from(at).ok().filter(|_| depth <= MAX_DEPTH);
         let id = id.ok_or_else(|| Error::limit(format!("a column is nested over {MAX_DEPTH} deep")))?;
-        let mut orc_type = OrcType::of(field).map_err(|error| error.at(format_args!("column `{path}`")))?;
+        let mut orc_type = OrcType::of(field).map_err(|error| error.in_column(&path))?;
         if let DataType::Timestamp(_, Some(zone)) = &orc_type.layout
             && self.clock_zone.as_deref() == Some(zone)
         {
@@ -139,8 +139,7 @@ impl ColumnWriters {
     /// Adds `array` to column `id` and its descendants, within one row group.
     pub(super) fn write(&mut self, id: usize, array: &ArrayRef) -> Result<()> {
         let column = &mut self.columns[id];
-        let children =
-            column.write(array).map_err(|error| error.at(format_args!("column `{}`", column.path)))?;
+        let children = column.write(array).map_err(|error| error.in_column(&column.path))?;
         for (position, values) in children.iter().enumerate() {
             self.write(self.columns[id].children[position] as usize, values)?;
         }

@@ -41,7 +41,7 @@ pub struct FileTask {
     file: Entry,
     split: Range<u64>,
     constants: Option<RecordBatch>,
-    schema_match: SchemaMatch,
+    schema_match: Option<SchemaMatch>,
     /// Ascending and distinct, as is `rows_left_out`.
     row_groups: Option<Arc<[u64]>>,
     rows_left_out: Arc<[u64]>,
@@ -49,14 +49,14 @@ pub struct FileTask {
 }
 
 impl FileTask {
-    /// Every row of `file`, with columns matched by name. If the entry has a version, a file that has changed
+    /// Every row of `file`. If the entry has a version, a file that has changed
     /// since then fails the scan.
     pub fn new(file: Entry) -> Self {
         Self {
             file,
             split: 0..u64::MAX,
             constants: None,
-            schema_match: SchemaMatch::ByName,
+            schema_match: None,
             row_groups: None,
             rows_left_out: Arc::default(),
             first_row: 0,
@@ -82,10 +82,11 @@ impl FileTask {
         Ok(Self { constants: (row.num_columns() > 0).then_some(row), ..self })
     }
 
-    /// How the columns of the scan's schema find the file's. By position, constants are not counted.
+    /// How the columns of the scan's schema find the file's; by default as the scan's options say, which is
+    /// by name. By position, constants are not counted.
     #[must_use]
     pub fn with_schema_match(self, schema_match: SchemaMatch) -> Self {
-        Self { schema_match, ..self }
+        Self { schema_match: Some(schema_match), ..self }
     }
 
     /// Reads only these row groups. They are numbered from 0 through the whole file, and a stripe without a row
@@ -122,8 +123,12 @@ impl FileTask {
         self.constants.as_ref()
     }
 
-    pub(super) fn schema_match(&self) -> SchemaMatch {
+    pub(super) fn schema_match(&self) -> Option<SchemaMatch> {
         self.schema_match
+    }
+
+    pub(super) fn first_row(&self) -> u64 {
+        self.first_row
     }
 
     /// The part of this task that also lies in `split`.

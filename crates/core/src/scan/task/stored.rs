@@ -8,7 +8,7 @@ use prost::Message;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::FileTask;
-use crate::{Error, Result, SchemaMatch, storage::Entry};
+use crate::{Error, Result, storage::Entry};
 
 const TAG: &str = concat!("orcsieve task ", env!("CARGO_PKG_VERSION"), "\n");
 
@@ -27,8 +27,8 @@ struct StoredTask {
     /// An Arrow IPC stream.
     #[prost(bytes, optional, tag = "6")]
     constants: Option<Vec<u8>>,
-    #[prost(string, tag = "7")]
-    schema_match: String,
+    #[prost(string, optional, tag = "7")]
+    schema_match: Option<String>,
     #[prost(message, optional, tag = "8")]
     row_groups: Option<Gaps>,
     #[prost(message, required, tag = "9")]
@@ -68,7 +68,7 @@ impl FileTask {
             split_start: self.split.start,
             split_end: self.split.end,
             constants: self.constants.as_ref().map(write_row).transpose()?,
-            schema_match: self.schema_match.name().to_owned(),
+            schema_match: self.schema_match.map(|by| by.name().to_owned()),
             row_groups: self.row_groups.as_deref().map(Gaps::of),
             rows_left_out: Gaps::of(&self.rows_left_out),
             first_row: self.first_row,
@@ -92,9 +92,11 @@ impl FileTask {
         }
         let mut task = Self::new(file)
             .with_split(stored.split_start..stored.split_end)
-            .with_schema_match(stored.schema_match.parse::<SchemaMatch>()?)
             .with_rows_left_out(stored.rows_left_out.into_numbers())
             .with_first_row(stored.first_row);
+        if let Some(by) = stored.schema_match {
+            task = task.with_schema_match(by.parse()?);
+        }
         if let Some(row_groups) = stored.row_groups {
             task = task.with_row_groups(row_groups.into_numbers());
         }

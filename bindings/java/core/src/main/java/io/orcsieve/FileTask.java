@@ -46,7 +46,7 @@ public final class FileTask implements Serializable {
   /** The task in the native library's form. */
   private final byte[] stored;
 
-  /** Every row of {@code file}, with columns matched by name. */
+  /** Every row of {@code file}. Columns match as the scan's options say: by default, by name. */
   public FileTask(Entry file) {
     if (file.isFolder()) {
       throw OrcSieveException.invalid(file + ": a task reads a file, not a folder");
