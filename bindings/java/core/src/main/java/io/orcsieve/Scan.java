@@ -155,8 +155,8 @@ public final class Scan implements AutoCloseable {
 
   /**
    * Where to resume, after a failure too: every row before this one, counted from 0 at the start of
-   * its file, has been returned or ruled out, and no later one has been returned. It is the task's first row until the
-   * scan returns a row or fails in a stripe, even in a split that starts later.
+   * its file, has been returned or ruled out, and no later one has been returned. It is the task's
+   * first row until the scan returns a row or fails in a stripe, even in a split that starts later.
    *
    * <p>The rest of the result is a scan of the tasks from {@link #taskReached} on, the first of
    * them {@link FileTask#withFirstRow from this row}, or from its earlier first row if that is

@@ -18,6 +18,7 @@ private[spark] final class PrepareReads(spark: SparkSession) extends Rule[Logica
   override def apply(plan: LogicalPlan): LogicalPlan =
     Support.orElse(RefuseExtraFilters(spark).apply(plan)) {
       val filters = new ExtraFilters(spark)
+      filters.refuseStatistics(plan)
       plan.transformUp(asStockFormat).transformUp {
         case OrcTable(table) if table.filter(spark).nonEmpty => filters.filtered(table, table.withoutFilter)
         case cache: InMemoryRelation => new Caches(spark, filters).checked(cache)

@@ -50,6 +50,33 @@ public class ExtraFilterTest {
   }
 
   @Test
+  void aSyntaxErrorNamesTheSetting() {
+    Dataset<Row> wrong = SPARK.read().option(FILTER, "id = = 1").orc(path("t"));
+    String message = messages(assertThrows(Exception.class, wrong::count));
+    assertTrue(message.contains("orc.sql.filter has a syntax error: id = = 1"), message);
+  }
+
+  @Test
+  void itNeverGetsIntoATablesStatistics() {
+    SPARK.sql(
+        "create table counted using orc partitioned by (p) as select id, 1 p from range(100)");
+    String[] refused = {
+      "analyze table counted compute statistics",
+      "analyze table counted partition (p) compute statistics",
+      "analyze table counted compute statistics for all columns",
+      "analyze tables compute statistics"
+    };
+    for (String sql : refused) {
+      Exception error =
+          assertThrows(Exception.class, () -> with(() -> run(sql), FILTER, "id < 10"));
+      assertTrue(messages(error).contains("RESET it first"), sql);
+    }
+    with(() -> run("analyze table counted compute statistics noscan"), FILTER, "id < 10");
+    with(() -> run("analyze table counted compute statistics"), FILTER, "other < 10");
+    assertTrue(run("describe extended counted").rows.toString().contains(" 100 rows"));
+  }
+
+  @Test
   void itMayHoldAnyExpression() {
     String[] filters = {
       "nvl(id, 0) between 3 and 7 and text ilike 'K%' and current_date() > date'2020-01-01'",
