@@ -28,7 +28,7 @@ pub struct InputArguments {
 
     /// Round or drop the digits that a column's type has no room for, in place of stopping
     #[arg(long)]
-    allow_rounding: bool,
+    pub allow_rounding: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -91,9 +91,6 @@ impl InputArguments {
             if is_given && format != Format::Csv {
                 return Err(Error::invalid(format!("{flag} is only for CSV input")));
             }
-        }
-        if self.allow_rounding && format == Format::Orc {
-            return Err(Error::invalid("--allow-rounding is not for ORC input"));
         }
         Ok(format)
     }

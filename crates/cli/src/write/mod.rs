@@ -203,6 +203,7 @@ impl Arguments {
             .map_or_else(|| Job::target_file_bytes(self.target_file_size.unwrap_or(0)), Job::tasks)
             .with_sort_columns(&self.sort_by)
             .with_input_types(given.fields().iter().map(|field| field.name()))
+            .with_rounding_allowed(self.input.allow_rounding)
             .with_tolerance(self.tolerance)
             .with_writer_options(self.writer_options())
             .with_memory_bytes(self.memory_bytes())
@@ -241,11 +242,16 @@ impl Arguments {
         }
         let format = self.input.format(&files)?;
         if format == Format::Orc {
+            if self.input.allow_rounding && self.read.timestamp_unit.is_none() {
+                return Err(Error::invalid(
+                    "--allow-rounding is not for ORC input, but with --timestamp-unit",
+                ));
+            }
             let opened = self.read.open(&self.paths, filter)?;
             let options = opened.options.with_memory_bytes(self.memory_bytes() / 4);
             return Ok(Box::new(TableInput::new(opened.table, &options)));
         }
-        let options = options.with_table_schema(job.survey(&self.output)?);
+        let options = options.with_table_schema(job.survey(&self.output, format != Format::Parquet)?);
         let mut input = FileInput::open(files, format, &options)?;
         if let Some(filter) = filter {
             let predicate = filter.to_predicate(&input.schema())?;

@@ -14,5 +14,6 @@ mod table;
 mod write;
 mod write_faults;
 mod write_inputs;
+mod write_keys;
 mod write_random;
 mod write_spark;

@@ -155,7 +155,27 @@ fn no_rows_make_an_empty_table() {
     write(&scratch, "flows.orc --output t --partition-by protocol --tasks 4 --where port<0", &[]).stdout();
     scratch.write("in/day=1/a.csv", "id\n1\n");
     write(&scratch, "in --output u --partition-by day --sort-by id --tasks 4 --where day=2", &[]).stdout();
-    assert_eq!(scratch.shell("ls -A t && ls -A u").stdout(), "_SUCCESS\n_SUCCESS\n");
+    assert_eq!(scratch.csv(&["t", "--select", "ip,protocol"]), "ip,protocol\n");
+    assert_eq!(scratch.shell("ls -A u").stdout(), "_SUCCESS\n");
+
+    scratch.write("header.csv", "id,day\n");
+    write(&scratch, "header.csv --output v --tasks 1", &[]).stdout();
+    write(&scratch, "header.csv --output w --tasks 1 --partition-by day", &[]).stdout();
+    assert_eq!([scratch.csv(&["v"]), scratch.csv(&["w"])], ["id,day\n"; 2]);
+}
+
+#[test]
+fn a_rewrite_in_place_rounds_times_only_if_that_is_allowed() {
+    let scratch = Scratch::with(&[]);
+    scratch.write("in.csv", "at\n2024-01-31 10:00:00.25\n");
+    write(&scratch, "in.csv --output t --tasks 1", &[]).stdout();
+    let rewrite = "t --output t --tasks 1 --mode overwrite-partitions --timestamp-unit";
+    write(&scratch, rewrite, &["s"]).fails(1, "--allow-rounding");
+    write(&scratch, rewrite, &["s", "--schema", "at timestamp"]).fails(1, "--allow-rounding");
+    write(&scratch, rewrite, &["ms"]).stdout();
+    assert!(scratch.csv(&["t"]).contains("10:00:00.25"));
+    write(&scratch, rewrite, &["s", "--allow-rounding"]).stdout();
+    assert!(scratch.csv(&["t"]).ends_with("10:00:00\n"));
 }
 
 #[test]

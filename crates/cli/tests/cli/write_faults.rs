@@ -199,7 +199,7 @@ fn a_damaged_journal_is_reported_and_nothing_is_deleted() {
 }
 
 #[test]
-fn new_rows_at_the_same_path_within_the_output_are_not_taken_for_a_retry() {
+fn other_rows_at_the_path_that_a_stopped_job_read_are_refused() {
     let (trial, input) = (Trial::new("append"), "t/_incoming/rows.csv");
     for step in 1.. {
         trial.scratch.shell("rm -rf t && cp -r old t").stdout();
@@ -209,7 +209,14 @@ fn new_rows_at_the_same_path_within_the_output_are_not_taken_for_a_retry() {
             break;
         }
     }
+    trial.scratch.write(input, trial.scratch.read("new.csv") + "e,21\n");
+    for _ in 0..2 {
+        let run = trial.write(input, None);
+        assert!(!run.0.status.success() && run.stderr().contains("Those rows (3) are in the table"));
+        assert_eq!(trial.ids(), trial.finished_ids());
+    }
     trial.scratch.write(input, trial.scratch.read("other.csv"));
+    trial.scratch.shell("rm t/_orcsieve-receipt-*").stdout();
     trial.write(input, None).stdout();
     assert_eq!(trial.ids(), [trial.finished_ids(), vec![21]].concat());
 }

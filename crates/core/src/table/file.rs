@@ -9,7 +9,7 @@ use super::{
     partitions::{self, Values},
     survey::Survey,
 };
-use crate::{FileTask, OrcFile, Result, Scan, ScanOptions};
+use crate::{FileTask, OrcFile, Result, Scan, ScanOptions, TimestampUnit};
 
 /// What a table's files have in common.
 pub(super) struct Shared {
@@ -21,12 +21,22 @@ pub(super) struct Shared {
 
 impl Shared {
     pub fn scan(&self, files: &[TableFile], options: &ScanOptions) -> Result<Scan> {
+        self.scan_with_unit(files, options, self.options.scan.timestamp_unit)
+    }
+
+    /// The schema has the units already, so `timestamp_unit` only says whether times may be rounded to them.
+    fn scan_with_unit(
+        &self,
+        files: &[TableFile],
+        options: &ScanOptions,
+        timestamp_unit: TimestampUnit,
+    ) -> Result<Scan> {
         let fixed = &self.options.scan;
         let options = ScanOptions {
             schema: fixed.schema.clone(),
             schema_match: fixed.schema_match,
             case_sensitive: fixed.case_sensitive,
-            timestamp_unit: fixed.timestamp_unit,
+            timestamp_unit,
             time_zone: fixed.time_zone.clone(),
             ..options.clone()
         };
@@ -97,6 +107,11 @@ impl TableFile {
     /// read of this file. A scan of the table adds those of all its files, and the tails of pruned ones.
     pub fn scan(&self, options: &ScanOptions) -> Result<Scan> {
         self.0.shared.scan(slice::from_ref(self), options)
+    }
+
+    /// As [`scan`](Self::scan) for a rewrite, but a time that its unit would round is an error.
+    pub(crate) fn scan_without_rounding(&self, options: &ScanOptions) -> Result<Scan> {
+        self.0.shared.scan_with_unit(slice::from_ref(self), options, TimestampUnit::Auto)
     }
 
     pub(crate) fn open(&self) -> Result<OrcFile> {

@@ -172,7 +172,7 @@ pub(crate) fn append_level(
 }
 
 /// One value of `column` as a folder's name has it, before escaping. Instants are times in UTC.
-fn spell(column: &ArrayRef, row: usize) -> Result<String> {
+pub(crate) fn spell(column: &ArrayRef, row: usize) -> Result<String> {
     let formatted = |value: &ArrayRef| {
         let options = FormatOptions::new().with_timestamp_format(Some("%Y-%m-%d %H:%M:%S%.9f"));
         ArrayFormatter::try_new(value, &options)?.value(0).try_to_string()

@@ -11,6 +11,7 @@ use arrow::{
 use super::{
     Batches, Input,
     fit::{fit_to_field, unused},
+    keys::{fit_key, retyping_advice},
     table_columns::TableColumns,
     times::RewrittenInput,
 };
@@ -34,6 +35,10 @@ pub(super) struct Arranged<'a> {
     /// For each column, the input's that it comes from. Without one it is null.
     sources: Vec<Option<usize>>,
     outer_values: Vec<OuterValue>,
+    /// For each column, whether it is one of the table's partition columns.
+    is_key: Vec<bool>,
+    /// The input's names for the partition columns whose types only folders' names show.
+    spelled_keys: Vec<String>,
     /// The columns that the table gains.
     pub added_columns: Vec<String>,
 }
@@ -70,7 +75,10 @@ impl<'a> Arranged<'a> {
             sources.push(Some(source));
         }
         let fields: Fields = fields.into_iter().map(|field| field.with_nullable(true)).collect();
+        let spelled_keys = given.iter().filter(|field| table.takes_spelled_type(field));
         Ok(Self {
+            is_key: fields.iter().map(|field| table.is_key(field.name())).collect(),
+            spelled_keys: spelled_keys.map(|field| field.name().clone()).collect(),
             input,
             rewritten,
             schema: Arc::new(Schema::new(fields)),
@@ -100,13 +108,25 @@ impl<'a> Arranged<'a> {
         let schema = Arc::new(self.schema.project(columns)?);
         let mut arrays = Vec::new();
         for (field, column) in schema.fields().iter().zip(columns) {
+            let fit = if self.is_key[*column] { fit_key } else { fit_to_field };
             arrays.push(match self.sources[*column] {
-                Some(source) => fit_to_field(column_at(source), field)
+                Some(source) => fit(column_at(source), field)
                     .map_err(|error| error.at(format_args!("column `{}`", field.name())))?,
                 None => new_null_array(field.data_type(), batch.num_rows()),
             });
         }
         Ok(RecordBatch::try_new(schema, arrays)?)
+    }
+
+    /// Says how to go on, if `error` is about a value of a partition column that may be meant as text.
+    fn with_advice(&self, error: Error) -> Error {
+        let message = error.to_string();
+        let is_named =
+            |key: &&String| message.to_lowercase().contains(&format!("column `{}`", key.to_lowercase()));
+        match self.spelled_keys.iter().find(is_named) {
+            Some(key) => Error::new(error.kind(), format!("{message}; {}", retyping_advice(key))),
+            None => error,
+        }
     }
 }
 
@@ -131,12 +151,12 @@ impl Input for Arranged<'_> {
         let input = self.rewritten.as_ref().map_or(self.input, |input| input);
         let (batches, columns) = (input.read(part, &read)?, columns.to_vec());
         Ok(Box::new(batches.map(move |batch| {
-            let batch = batch?;
+            let batch = batch.map_err(|error| self.with_advice(error))?;
             if batch.num_columns() != read.len() {
                 let (given, asked) = (batch.num_columns(), read.len());
                 return Err(Error::invalid(format!("the input gave {given} columns, not {asked}")));
             }
-            self.arrange(&batch, &read, &columns)
+            self.arrange(&batch, &read, &columns).map_err(|error| self.with_advice(error))
         })))
     }
 

@@ -8,7 +8,11 @@ use arrow::{
     datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef},
 };
 
-use super::{fit::fit, old_table::is_same_name, table_columns::TableColumns};
+use super::{
+    keys::fit_key,
+    old_table::is_same_name,
+    table_columns::{TableColumns, find},
+};
 use crate::{
     Error, Result, find_column,
     orc::writer,
@@ -26,6 +30,8 @@ pub(super) struct Columns {
     /// The sort columns alone.
     pub order: KeySpec,
     partition: Vec<usize>,
+    /// The partition columns whose types the table's files record.
+    recorded: Fields,
     /// What the sample needs; any one column if there is no key, for the count of rows.
     pub sampled: Vec<usize>,
     pub all: Vec<usize>,
@@ -87,6 +93,7 @@ impl Columns {
             key,
             order,
             partition,
+            recorded: table.typed_partition_columns.clone(),
             sampled,
             all,
             stored,
@@ -114,7 +121,7 @@ impl Columns {
         in_folders.map(|column| self.schema.field(*column).name().as_str())
     }
 
-    fn partition_field(&self, key: &str) -> Option<&Field> {
+    pub(super) fn partition_field(&self, key: &str) -> Option<&Field> {
         let mut fields = self.partition.iter().map(|column| self.schema.field(*column));
         fields.find(|field| is_same_name(field.name(), key))
     }
@@ -122,17 +129,30 @@ impl Columns {
     /// The `name=value/` that the job gives a row of the input whose partition column `key` has `value`.
     pub(super) fn spell(&self, key: &str, value: &ArrayRef) -> Option<String> {
         let field = self.partition_field(key)?;
-        level(field.name(), &fit(value, field.data_type()).ok()?)
+        level(field.name(), &fit_key(value, field).ok()?)
     }
 
     /// The job's `name=value/` for a folder that another writer may have spelled its way, as in
     /// `city=New%20York`. Values are equal where a reader takes them to be: `007` is not `7`.
     pub(super) fn respell(&self, name: &PartitionName) -> Option<String> {
         let field = self.partition_field(&name.key)?;
-        let keeps_digits =
-            matches!(field.data_type(), DataType::Utf8 | DataType::Binary | DataType::Decimal128(..));
-        let data_type = name.inferred_type().filter(|_| !keeps_digits);
-        level(field.name(), &name.to_array(&data_type.unwrap_or(DataType::Utf8)).ok()?)
+        let is_decimal = |field: &Field| matches!(field.data_type(), DataType::Decimal128(..));
+        let data_type = match field.data_type() {
+            // Decimals keep their folders when the column's scale grows.
+            DataType::Decimal128(..) if find(&self.recorded, &name.key).is_some_and(is_decimal) => {
+                field.data_type().clone()
+            }
+            DataType::Utf8 | DataType::Binary | DataType::Decimal128(..) => DataType::Utf8,
+            _ => name.inferred_type().unwrap_or(DataType::Utf8),
+        };
+        let value = name.to_array(&data_type).or_else(|_| name.to_array(&DataType::Utf8));
+        level(field.name(), &value.ok()?)
+    }
+
+    /// The folder of the rows whose partition columns are all null.
+    pub(super) fn null_folder(&self) -> String {
+        let keys = self.partition.iter().map(|column| hive::escape(self.schema.field(*column).name()));
+        keys.map(|key| format!("{key}={}/", hive::NULL_VALUE)).collect()
     }
 
     /// The job's folder for the partition with `names`, if they are of its partition columns in their order.

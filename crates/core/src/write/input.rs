@@ -14,7 +14,7 @@ use arrow::{
 };
 
 use crate::{
-    ColumnPath, Error, Result, ScanOptions, Table,
+    ColumnPath, Error, Result, ScanOptions, Table, TimestampUnit,
     storage::{Entry, concurrent::lock},
 };
 
@@ -137,6 +137,8 @@ const MIN_SCAN_BYTES: usize = 64 << 20;
 pub struct TableInput {
     pub(super) table: Table,
     pub(super) options: ScanOptions,
+    /// A time that the table's timestamp unit would round is an error.
+    pub(super) refuses_rounding: bool,
 }
 
 impl TableInput {
@@ -146,7 +148,7 @@ impl TableInput {
     /// A limit counts the rows of the whole table, which is then one part. A split is a range of one
     /// file, so reading fails if the table has several.
     pub fn new(table: Table, options: &ScanOptions) -> Self {
-        let mut input = Self { table, options: options.clone() };
+        let mut input = Self { table, options: options.clone(), refuses_rounding: false };
         let at_once = options.threads.min(input.parts()).max(1);
         input.options.threads = options.threads / at_once;
         input.options.memory_bytes = options.memory_bytes.map(|bytes| (bytes / at_once).max(MIN_SCAN_BYTES));
@@ -180,6 +182,11 @@ impl Input for TableInput {
         let schema = self.table.schema();
         let names = columns.iter().map(|column| ColumnPath::new([schema.field(*column).name()]));
         let options = self.options.clone().with_columns(names);
+        let has_given_unit = self.table.opened_with().timestamp_unit != TimestampUnit::Auto;
+        if self.refuses_rounding && has_given_unit && options.limit.is_none() {
+            let scan = files[part].scan_without_rounding(&options)?;
+            return Ok(Box::new(scan.map(|batch| batch.map_err(explain_rounding))));
+        }
         let scan =
             if options.limit.is_some() { self.table.scan(&options) } else { files[part].scan(&options) };
         Ok(Box::new(scan?))
@@ -199,6 +206,17 @@ impl Input for TableInput {
 
     fn as_table(&self) -> Option<&TableInput> {
         Some(self)
+    }
+}
+
+/// A scan words this error for a unit that it has chosen itself.
+fn explain_rounding(error: Error) -> Error {
+    match error.to_string().split_once("has nanoseconds") {
+        Some((value, _)) => Error::unsupported(format!(
+            "{value}has digits that the given timestamp unit drops, and the table would lose them; \
+             give a finer unit, or --allow-rounding (`Job::with_rounding_allowed`)"
+        )),
+        None => error,
     }
 }
 

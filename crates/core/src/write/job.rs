@@ -37,6 +37,7 @@ pub struct Job {
     pub(super) writer: WriterOptions,
     pub(super) mode: Mode,
     pub(super) is_unbucketed: bool,
+    pub(super) allows_rounding: bool,
     pub(super) memory_bytes: usize,
     pub(super) threads: usize,
     pub(super) name: Name,
@@ -63,6 +64,7 @@ impl Job {
             writer: WriterOptions::default(),
             mode: Mode::default(),
             is_unbucketed: false,
+            allows_rounding: false,
             memory_bytes: Self::DEFAULT_MEMORY_BYTES,
             threads: thread::available_parallelism().map_or(1, NonZeroUsize::get),
             name: Name::Unnamed,
@@ -125,6 +127,13 @@ impl Job {
         Self { is_unbucketed: true, ..self }
     }
 
+    /// Lets a job in place round times to the [unit](crate::ScanOptions::with_timestamp_unit) that its
+    /// table was opened with. By default such a time stops the job, as the table holds its only copy.
+    #[must_use]
+    pub fn with_rounding_allowed(self, allows_rounding: bool) -> Self {
+        Self { allows_rounding, ..self }
+    }
+
     /// The memory for rows, at least 1 MiB and by default 2 GiB; what does not fit is spilled to the
     /// target's disk. The input's own buffers, the sample and a few hundred bytes for each file come on top.
     #[must_use]
@@ -162,14 +171,14 @@ impl Job {
         self.monitor.clone()
     }
 
-    /// The columns of the table in `folder`, for reading text with their types. The job keeps what it
-    /// found there for its run, so call this with the target open.
+    /// The columns of the table in `folder`, for reading text or other files with their types. The job
+    /// keeps what it found there for its run, so call this with the target open.
     ///
     /// Not promised: it is public only for orcsieve's own crates.
     #[doc(hidden)]
-    pub fn survey(&mut self, folder: &Path) -> Result<SchemaRef> {
+    pub fn survey(&mut self, folder: &Path, is_text: bool) -> Result<SchemaRef> {
         let table = prepare::old_table(self, folder)?;
-        let columns = TableColumns::new(self, &table, folder, false)?.for_reading_text();
+        let columns = TableColumns::new(self, &table, folder, false)?.for_reading(is_text);
         self.surveyed = Some(table);
         Ok(columns.into())
     }

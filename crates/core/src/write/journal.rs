@@ -51,6 +51,9 @@ pub(super) struct Journal {
     pub folder_mode: Option<u32>,
     #[prost(uint64, tag = "8")]
     pub removed_rows: u64,
+    /// A hash of the path alone of each of the `sources`.
+    #[prost(fixed64, repeated, tag = "9")]
+    pub source_paths: Vec<u64>,
 }
 
 #[derive(Message)]

@@ -36,6 +36,7 @@ mod in_place;
 mod input;
 mod job;
 mod journal;
+mod keys;
 mod old_table;
 mod partitions;
 mod permissions;

@@ -10,7 +10,7 @@ use std::{
     time::SystemTime,
 };
 
-use arrow::datatypes::{DataType, Field, Fields};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields};
 
 use super::{
     attributes::with_attributes_of,
@@ -38,6 +38,8 @@ pub(super) struct OldTable {
     pub partition_columns: Option<Fields>,
     /// Those whose types the files record, with these types.
     pub typed_partition_columns: Fields,
+    /// The others, typed by their folders' names. One with only nulls has no type yet, and is in neither.
+    pub spelled_partition_columns: Fields,
     /// The paths within the target of all the folders that were listed.
     pub folders: Vec<String>,
     /// Hidden files, empty ones and further paths to a file, each with its path within the target.
@@ -90,6 +92,7 @@ impl OldTable {
             files: files.into_iter().flatten().collect(),
             partition_columns: None,
             typed_partition_columns: Fields::empty(),
+            spelled_partition_columns: Fields::empty(),
             folders: listing.folders().iter().map(|entry| within(folder, entry)).collect(),
             skipped: skipped.collect(),
         };
@@ -102,7 +105,19 @@ impl OldTable {
         let keys = table.partition_columns.iter().flatten();
         table.typed_partition_columns =
             keys.filter_map(|column| table.recorded_column(column.name())).collect();
+        let is_spelled = |column: &&FieldRef| {
+            table.typed_partition_columns.find(column.name()).is_none()
+                && table.names_of(column.name()).any(|name| name.value.is_some())
+        };
+        table.spelled_partition_columns =
+            table.partition_columns.iter().flatten().filter(is_spelled).cloned().collect();
         Ok(table)
+    }
+
+    /// The name of each folder of the partition column `key`.
+    pub(super) fn names_of(&self, key: &str) -> impl Iterator<Item = PartitionName> {
+        let names = self.folders.iter().filter_map(|folder| partition_names(folder).pop());
+        names.filter(move |name| is_same_name(&name.key, key))
     }
 
     /// A partition column with the type that a reader takes from the files' records, if it takes one.
@@ -112,10 +127,8 @@ impl OldTable {
             _ => None,
         });
         let types: Vec<&DataType> = records.map(|field| field.data_type()).collect();
-        let fits_every_folder = |data_type: &DataType| {
-            let mut names = self.folders.iter().flat_map(|folder| partition_names(folder).pop());
-            names.all(|name| !is_same_name(&name.key, key) || name.is_spelled_as(data_type))
-        };
+        let fits_every_folder =
+            |data_type: &DataType| self.names_of(key).all(|name| name.is_spelled_as(data_type));
         let data_type = recorded::types_to_try(&types).into_iter().find(fits_every_folder)?;
         Some(Field::new(key, data_type, true))
     }

@@ -7,13 +7,14 @@ use arrow::datatypes::Fields;
 use bytes::Bytes;
 
 use super::{
-    Input, Job, Mode,
+    Input, Job, Mode, TableInput,
     arrange::Arranged,
     budget::Budget,
     columns::Columns,
     guards,
     in_place::Overlap,
     job::Sizing,
+    keys::KeyRule,
     old_table::{OldFile, OldTable, is_same_name},
     partitions::OldPartitions,
     replace::Replacement,
@@ -45,6 +46,9 @@ pub(super) struct Prepared<'a> {
     pub budget: Budget,
     pub table: Arc<OldTable>,
     pub partitions: OldPartitions,
+    pub key_rules: Vec<KeyRule>,
+    /// The target has no ORC file yet, and is no partition of a larger table.
+    pub is_new_table: bool,
     pub replacement: Replacement,
     pub attempt: Attempt,
 }
@@ -68,8 +72,15 @@ impl<'a> Work<'a> {
             input.as_table().map(|input| Overlap::find(input, &table)).transpose()?.unwrap_or_default();
         let is_in_place = job.mode == Mode::OverwritePartitions && overlap.is_named;
 
-        let table_columns = TableColumns::new(job, &table, folder, is_in_place)?;
-        let (arranged, columns) = arrange(job, input, &table, table_columns)?;
+        let mut table_columns = TableColumns::new(job, &table, folder, is_in_place)?;
+        let (arranged, columns) = arrange(job, input, &table, &mut table_columns, is_in_place)?;
+        // Rows of the table itself show their spelling, and `Overlap::choose` sees that they keep it.
+        let key_rules = if is_in_place && overlap.files.len() == input.parts() {
+            Vec::new()
+        } else {
+            KeyRule::all(&table, &input.schema(), &columns, &table_columns.input_types)?
+        };
+        let is_new_table = table.orc_files().next().is_none() && table_columns.outer_names.is_empty();
 
         let attempt = attempt(job, input, &overlap, is_in_place);
         if let Some(receipt) = attempt.find_receipt(folder, &arranged, &columns)? {
@@ -98,6 +109,8 @@ impl<'a> Work<'a> {
             budget,
             table,
             partitions,
+            key_rules,
+            is_new_table,
             replacement,
             attempt,
         };
@@ -137,20 +150,25 @@ fn arrange<'a>(
     job: &Job,
     input: &'a dyn Input,
     table: &OldTable,
-    mut table_columns: TableColumns,
+    table_columns: &mut TableColumns,
+    is_in_place: bool,
 ) -> Result<(Arranged<'a>, Columns)> {
     let partition_by = table_columns.partition_by(job)?;
+    guards::refuse_other_layout(table, &partition_by)?;
+    table_columns.refuse_missing_keys(input.schema().fields())?;
     let outer_keys = table_columns.outer_names.iter().map(|name| name.key.as_str());
     let in_folders: Vec<&str> = partition_by.iter().map(String::as_str).chain(outer_keys).collect();
     let rewritten = match input.as_table() {
-        Some(input) => RewrittenInput::new(input, &in_folders, job.budget().threads)?,
+        Some(input) => {
+            let input = TableInput { refuses_rounding: is_in_place && !job.allows_rounding, ..input.clone() };
+            RewrittenInput::new(&input, &in_folders, job.budget().threads)?
+        }
         None => None,
     };
     table_columns.writer_zone = rewritten.as_ref().and_then(|input| input.rewrite.basis.arrow_zone());
     table_columns.input_types.extend(columns_with_given_types(input));
-    let arranged = Arranged::new(input, rewritten, &table_columns)?;
-    let columns = Columns::new(&arranged.schema(), &partition_by, &job.sort_by, &table_columns)?;
-    guards::refuse_other_layout(table, &partition_by)?;
+    let arranged = Arranged::new(input, rewritten, table_columns)?;
+    let columns = Columns::new(&arranged.schema(), &partition_by, &job.sort_by, table_columns)?;
     Ok((arranged, columns))
 }
 

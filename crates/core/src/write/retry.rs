@@ -44,6 +44,8 @@ pub(super) struct Attempt {
     key: Option<Vec<u8>>,
     /// A hash of each file whose rows it adds.
     sources: Vec<u64>,
+    /// A hash of the path alone of each, which stays the same when the file is edited.
+    source_paths: Vec<u64>,
     name: Name,
     /// Running it a second time would add rows again, and not just replace them.
     adds_rows: bool,
@@ -75,7 +77,8 @@ impl Attempt {
             Name::Unnamed => None,
         };
         let key = key.map(|key| xxh3_128(&key).to_le_bytes().into());
-        Self { key, sources: hashes, name: name.clone(), adds_rows }
+        let source_paths = sources.iter().map(|file| xxh3_64(file.real_path().as_bytes())).collect();
+        Self { key, sources: hashes, source_paths, name: name.clone(), adds_rows }
     }
 
     fn leaves_receipt(&self) -> bool {
@@ -92,6 +95,7 @@ impl Attempt {
     pub(super) fn sign(&self, journal: &mut Journal, job_id: u64) {
         journal.job.clone_from(&self.key);
         journal.sources.clone_from(&self.sources);
+        journal.source_paths.clone_from(&self.source_paths);
         journal.receipt = Some(if self.leaves_receipt() { self.receipt_name(job_id) } else { String::new() });
     }
 
@@ -136,12 +140,19 @@ impl Attempt {
 
         for receipt in &receipts {
             if !receipt.has_its_files(target) && (self.has_key_of(receipt) || has_as_many_rows(receipt)) {
-                return Err(receipt.doubt("what seem to be this job's rows, in files that have since gone"));
+                return Err(receipt.doubt(
+                    "what seem to be this job's rows, in files that have since gone; \
+                     to add the rows all the same, delete this receipt",
+                ));
             }
             if receipt.rows() > 0 && self.shares_a_source_with(&receipt.journal) {
-                return Err(
-                    receipt.doubt("rows of this job's input files, and has yet to be run again as it was")
-                );
+                return Err(receipt.doubt(&format!(
+                    "rows of this job's input files, as they were then. Those rows ({}) are in the table, in {}. \
+                     Take them out of the input or the table, or they will be there twice; then delete this \
+                     receipt and run the job again",
+                    receipt.rows(),
+                    receipt.file_pattern()
+                )));
             }
         }
         Ok(None)
@@ -165,8 +176,8 @@ impl Attempt {
     }
 
     fn shares_a_source_with(&self, journal: &Journal) -> bool {
-        let theirs: HashSet<&u64> = journal.sources.iter().collect();
-        self.sources.iter().any(|source| theirs.contains(source))
+        let theirs: HashSet<&u64> = journal.sources.iter().chain(&journal.source_paths).collect();
+        self.sources.iter().chain(&self.source_paths).any(|source| theirs.contains(source))
     }
 }
 
@@ -179,9 +190,14 @@ impl Receipt {
         self.journal.new_paths().all(|path| target.join(path).exists())
     }
 
+    /// The names of its files, which end in their job's id.
+    fn file_pattern(&self) -> String {
+        let ending = self.journal.files.first().and_then(|file| file.path.rsplit('-').next());
+        format!("the files called part-*-{}", ending.unwrap_or("*"))
+    }
+
     fn doubt(&self, what: &str) -> Error {
-        let cause =
-            format!("an interrupted job committed {what}; to add the rows all the same, delete this receipt");
+        let cause = format!("an interrupted job committed {what}");
         refusal(io::ErrorKind::AlreadyExists, cause, &self.path)
     }
 }

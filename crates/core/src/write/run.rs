@@ -67,6 +67,9 @@ impl Prepared<'_> {
         let mut shuffled =
             Shuffled::new(&self.input, &self.columns, &plan, &self.budget, spill_folder, &self.job.monitor)?;
         let written: HashSet<&str> = shuffled.files.iter().map(|file| file.folder.as_str()).collect();
+        for rule in &self.key_rules {
+            rule.check(&written)?;
+        }
         let division = self.replaced_files(&written)?;
         refuse_second_names(&self.table, written.iter().map(|partition| self.partitions.home(partition)))?;
         if shuffled.files.is_empty() {
@@ -87,8 +90,12 @@ impl Prepared<'_> {
         Ok((shuffled, journal))
     }
 
-    /// A file without rows, where the table's columns would otherwise go with the last of its rows.
+    /// A file without rows, where the table's columns would otherwise go with the last of its rows, or
+    /// a new table would have none.
     fn file_to_keep_the_columns(&self, division: &Division) -> Result<Option<FileRows>> {
+        if self.is_new_table {
+            return Ok(Some(FileRows::empty(&self.columns.null_folder())));
+        }
         let Some(partition) = division.replaced.iter().find_map(|file| self.partitions.of(file)) else {
             return Ok(None);
         };

@@ -19,7 +19,9 @@ pub(super) struct TableColumns {
     /// As their folders' names spell them.
     partition_columns: Fields,
     /// Those of them whose types the files record.
-    typed_partition_columns: Fields,
+    pub typed_partition_columns: Fields,
+    /// Those of them whose types readers take from the folders' names.
+    spelled_partition_columns: Fields,
     has_files: bool,
     /// The `key=value` folders that the target itself is or lies in.
     pub outer_names: Vec<PartitionName>,
@@ -39,6 +41,7 @@ impl TableColumns {
             stored: if is_new_table { Fields::empty() } else { table.columns_of(table.files.iter())? },
             partition_columns,
             typed_partition_columns: table.typed_partition_columns.clone(),
+            spelled_partition_columns: table.spelled_partition_columns.clone(),
             has_files: table.orc_files().next().is_some(),
             outer_names: outer_partitions(folder).into_iter().map(|outer| outer.name).collect(),
             input_types: job.input_types.clone(),
@@ -46,13 +49,23 @@ impl TableColumns {
         })
     }
 
-    /// The types that text is best read with.
-    pub(super) fn for_reading_text(&self) -> Schema {
-        let typed_partitions =
-            self.typed_partition_columns.iter().filter(|column| find(&self.stored, column.name()).is_none());
+    /// The types that files of another format are best read with. Unless they hold text, a partition
+    /// column that is or may be text keeps their type, which shows that its values have no spelling.
+    pub(super) fn for_reading(&self, is_text: bool) -> Schema {
+        let mut keys = self.typed_partition_columns.to_vec();
+        if is_text {
+            keys.extend(self.spelled_partition_columns.iter().cloned());
+            let outer_texts =
+                self.outer_names.iter().filter(|name| name.inferred_type() == Some(DataType::Utf8));
+            keys.extend(outer_texts.map(|name| Field::new(&name.key, DataType::Utf8, true).into()));
+        }
         // Text may have either form of these.
         let stored = self.stored.iter().filter(|column| !holds_times_as_integers(column));
-        Schema::new(stored.chain(typed_partitions).cloned().collect::<Fields>())
+        let only_in_folders = keys.iter().filter(|key| find(&self.stored, key.name()).is_none());
+        let is_text_key =
+            |column: &Field| *column.data_type() == DataType::Utf8 && self.is_key(column.name());
+        let columns = stored.chain(only_in_folders).filter(|column| is_text || !is_text_key(column));
+        Schema::new(columns.cloned().collect::<Fields>())
     }
 
     /// The job's partition columns, or else the table's.
@@ -75,6 +88,27 @@ impl TableColumns {
             || find(&self.typed_partition_columns, column.name()).is_some()
     }
 
+    /// Fails if the input lacks one of the table's partition columns.
+    pub(super) fn refuse_missing_keys(&self, given: &Fields) -> Result<()> {
+        match self.partition_columns.iter().find(|key| find(given, key.name()).is_none()) {
+            None => Ok(()),
+            Some(key) => Err(Error::invalid(format!(
+                "the table is partitioned by `{}`, and the input lacks that column",
+                key.name()
+            ))),
+        }
+    }
+
+    pub(super) fn is_key(&self, name: &str) -> bool {
+        find(&self.partition_columns, name).is_some()
+    }
+
+    /// Whether `given` must fit a type that only the names of folders show.
+    pub(super) fn takes_spelled_type(&self, given: &Field) -> bool {
+        let column = find(&self.spelled_partition_columns, given.name());
+        column.is_some_and(|column| *column.data_type() != DataType::Utf8) && !self.keeps_input_type(given)
+    }
+
     pub(super) fn is_outer(&self, name: &str) -> bool {
         self.outer_names.iter().any(|outer| is_same_name(&outer.key, name))
     }
@@ -85,7 +119,7 @@ impl TableColumns {
 
     /// For each stored column, the one of `given` that fills it.
     pub(super) fn sources_of_stored(&self, given: &Fields) -> Result<Vec<Option<usize>>> {
-        let is_in_folders = |name: &str| self.is_outer(name) || find(&self.partition_columns, name).is_some();
+        let is_in_folders = |name: &str| self.is_outer(name) || self.is_key(name);
         let in_files: Vec<usize> = (0..given.len()).filter(|at| !is_in_folders(given[*at].name())).collect();
         let table_has_names = self.stored.iter().any(|field| !is_placeholder(field.name()));
         let input_has_names = in_files.iter().any(|at| !is_placeholder(given[*at].name()));
@@ -122,19 +156,16 @@ impl TableColumns {
     /// What `given` is written as, if it is one of the table's partition columns.
     pub(super) fn partition_field(&self, given: &Field) -> Result<Option<Field>> {
         let Some(column) = find(&self.partition_columns, given.name()) else { return Ok(None) };
-        let field = match find(&self.typed_partition_columns, given.name()) {
-            _ if self.keeps_input_type(given) => given.clone(),
-            Some(typed) => fitted_field(typed, given, None)?,
-            // Folders' names alone have no type to fit, but `day=1.0` beside `day=1` would be a second folder.
-            None if column.data_type().is_integer() && given.data_type().is_floating() => {
-                given.clone().with_data_type(DataType::Int64)
-            }
-            None => given.clone(),
+        let typed = find(&self.typed_partition_columns, given.name())
+            .or_else(|| find(&self.spelled_partition_columns, given.name()));
+        let field = match typed {
+            Some(typed) if !self.keeps_input_type(given) => fitted_field(typed, given, None)?,
+            _ => given.clone(),
         };
         Ok(Some(field.with_name(column.name())))
     }
 }
 
-fn find<'a>(fields: &'a Fields, name: &str) -> Option<&'a Field> {
+pub(super) fn find<'a>(fields: &'a Fields, name: &str) -> Option<&'a Field> {
     fields.iter().map(AsRef::as_ref).find(|field| is_same_name(field.name(), name))
 }

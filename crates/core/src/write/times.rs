@@ -42,7 +42,7 @@ impl RewrittenInput {
         };
         let names = schema.fields().iter().map(|field| field.name()).filter(is_in_folders);
         let rewrite = Rewrite::of(&stored_times)?.with_wall_clock_columns(names.cloned().collect());
-        let input = TableInput { table: table.clone(), options: rewrite.scan_options(input.options.clone()) };
+        let input = TableInput { options: rewrite.scan_options(input.options.clone()), ..input.clone() };
         Ok(Some(Self { input, schema: rewrite.schema(&schema), rewrite }))
     }
 }

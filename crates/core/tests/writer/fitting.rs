@@ -183,12 +183,69 @@ fn partition_values_fit_the_recorded_type_and_other_tables_get_no_record() {
     assert!(fixture.run(&append(), rows(double(1.5))).unwrap().files[0].path.starts_with("price=1.50/"));
     assert_refused(fixture.run(&append(), rows(double(1.555))), "`1.555` does not fit");
 
-    // Its writer may have meant text, so `01` keeps its digits, and text must not retype the column.
+    // Text must not retype the column.
     let fixture = Fixture::with(&[("t/price=12/a.orc", &[1])]);
     fixture.run(&append(), rows(text("11"))).unwrap();
     let schema = fixture.input("t", &ScanOptions::default()).schema();
     assert_eq!(schema.field(1).data_type(), &DataType::Int64);
-    assert!(fixture.run(&append(), rows(text("01"))).unwrap().files[0].path.starts_with("price=01/"));
+    assert!(fixture.run(&append(), rows(text("01"))).unwrap().files[0].path.starts_with("price=1/"));
+}
+
+#[test]
+fn a_typed_key_finds_its_folder_in_another_writers_table_or_is_refused() {
+    let day = 19_724 * 86_400;
+    let nanos: ArrayRef = Arc::new(TimestampNanosecondArray::from(vec![1]));
+    let cases = [
+        (["1.1", "1.10"], double(1.1), Err("a folder `k=1.10`")),
+        (["1.1", "1.10"], double(1.2), Ok("1.2")),
+        (["1.1", "1.10"], text("1.10"), Ok("1.10")),
+        (["0.50", "0.75"], decimal(50, 2), Ok("0.50")),
+        (["09", "10"], ids(&[9]), Err("a folder `k=09`")),
+        (["09", "10"], ids(&[10]), Ok("10")),
+        (["1.0", "x"], ids(&[1]), Err("a folder `k=1.0`")),
+        (["TRUE", "FALSE"], Arc::new(BooleanArray::from(vec![true])), Err("a folder `k=TRUE`")),
+        (["2024-01-02T00%3A00%3A00", "x"], seconds(day), Err("a folder `k=2024-01-02T00:00:00`")),
+        (["2024-01-02 00%3A00%3A00", "x"], seconds(day), Ok("2024-01-02 00%3A00%3A00")),
+        (["2024-01-02", "2024-01-03"], seconds(day), Ok("2024-01-02")),
+        (["2024-01-02", "2024-01-03"], seconds(day + 1), Err("does not fit")),
+        (["2024-01-02", "2024-01-03"], ids(&[20_240_102]), Err("cannot hold Int64")),
+        (["2024-01-02 00%3A00%3A00", "2024-01-03 00%3A00%3A00"], nanos, Err("--schema 'k string'")),
+        (["1.0", "1.5"], ids(&[1]), Ok("1.0")),
+        (["9", "10"], text("abc"), Err("--schema 'k string'")),
+        (["9", "10"], text(""), Ok("__HIVE_DEFAULT_PARTITION__")),
+    ];
+    for (values, key, expected) in cases {
+        let [first, second] = values.map(|value| format!("t/k={value}/a.orc"));
+        let fixture = Fixture::with(&[(&first, &[1]), (&second, &[2])]);
+        let schema = || fixture.input("t", &ScanOptions::default()).schema();
+        let before = schema();
+        let result = fixture.run(&overwrite(), batch([("id", ids(&[3])), ("k", key)]));
+        match expected {
+            Ok(value) => {
+                let report = result.unwrap();
+                assert!(report.files[0].path.starts_with(&format!("k={value}/")), "{values:?}: {report:?}");
+                assert_eq!(report.removed_rows, u64::from(values.contains(&value)), "{values:?}");
+            }
+            Err(cause) => assert_refused(result, cause),
+        }
+        assert_eq!(schema(), before, "{values:?}");
+        let rows = fixture.rows("t");
+        let first_partition = fixture.input(first.trim_end_matches("/a.orc"), &ScanOptions::default());
+        fixture.run_in("t", &overwrite(), &first_partition).unwrap();
+        assert_eq!(fixture.rows("t"), rows, "{values:?}");
+    }
+}
+
+#[test]
+fn a_decimal_key_keeps_its_folders_when_its_scale_grows() {
+    let fixture = Fixture::with(&[]);
+    let rows = |digits, scale| {
+        let price = Decimal128Array::from(vec![digits]).with_precision_and_scale(9, scale).unwrap();
+        batch([("price", Arc::new(price)), ("id", ids(&[1]))])
+    };
+    fixture.run(&append().with_partition_columns(["price"]), rows(150, 2)).unwrap();
+    fixture.run(&append().with_input_types(["price"]), rows(1234, 3)).unwrap();
+    assert_eq!(fixture.run(&overwrite(), rows(15, 1)).unwrap().removed_rows, 1);
 }
 
 #[test]
