@@ -19,7 +19,8 @@ import org.apache.spark.sql.types.{DataType, StructType}
  * of whose instances are equal. Without a `scan`, the session lacks the extension, and only the
  * simple filters that Spark gives any format are known.
  *
- * Spark makes one of these whenever it looks up any format, so making one must never fail.
+ * Spark makes one of these whenever it looks up any format, so making one must never fail. The JVM
+ * must verify this class even under another release of Scala, which `Option.orNull` would prevent.
  */
 private[spark] final class OrcSieveFileFormat(private val scan: Option[NativeScanExec])
     extends FileFormat
@@ -35,7 +36,7 @@ private[spark] final class OrcSieveFileFormat(private val scan: Option[NativeSca
   override def hashCode: Int = shortName().hashCode
 
   override def equals(other: Any): Boolean = other match {
-    case format: OrcSieveFileFormat => format.scan.orNull eq scan.orNull
+    case format: OrcSieveFileFormat => scan.fold(format.scan.isEmpty)(node => format.scan.exists(_ eq node))
     case _ => false
   }
 
