@@ -8,7 +8,7 @@ use std::{
 
 use clap::Args;
 use orcsieve::{
-    Error, Result, ScanMetrics,
+    Error, Result, ScanMetrics, ScanOptions,
     arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef},
     find_column,
 };
@@ -69,8 +69,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let started = Instant::now();
     let filter = arguments.filter.as_deref().map(SqlFilter::parse).transpose()?;
-    let Input { table, mut options, columns_unknown } =
-        arguments.read.open(&arguments.paths, filter.as_ref())?;
+    let Input { table, mut options, columns_unknown } = arguments.open(filter.as_ref())?;
     let columns = arguments.columns(&table.schema());
     if !columns.is_empty() && !columns_unknown {
         options = options.with_columns(columns.iter().copied());
@@ -139,6 +138,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 impl Arguments {
+    /// Under a limit only a few files may give the columns, unless those lack a selected one.
+    fn open(&self, filter: Option<&SqlFilter>) -> Result<Input> {
+        let input = self.read.open_for(&self.paths, filter, self.limit)?;
+        let selection = ScanOptions::default().with_columns(self.columns(&input.table.schema()));
+        if self.limit.is_some() && filter.is_none() && input.table.scan(&selection).is_err() {
+            return self.read.open(&self.paths, filter);
+        }
+        Ok(input)
+    }
+
     /// The selected names, without the spaces and SQL quotes around them unless a column has those.
     fn columns<'a>(&'a self, schema: &Schema) -> Vec<&'a str> {
         let bare = |name: &'a String| match schema.index_of(name) {

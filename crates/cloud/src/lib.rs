@@ -24,13 +24,13 @@
 //! # Ok::<(), orcsieve::Error>(())
 //! ```
 
+mod flat_listing;
 mod object;
 mod runtime;
 mod stores;
 
 use std::sync::Arc;
 
-use futures::TryStreamExt;
 use object_store::{ObjectStore, ObjectStoreExt};
 use orcsieve::{
     Error, Result,
@@ -38,7 +38,7 @@ use orcsieve::{
 };
 
 use crate::{
-    object::{Object, entry},
+    object::{MAX_REQUESTS, Object, entry},
     runtime::{block_on, io_error},
     stores::{Stores, real_url, split_url},
 };
@@ -113,7 +113,7 @@ impl FileSystem for CloudFileSystem {
     }
 
     fn concurrency(&self) -> usize {
-        32
+        MAX_REQUESTS
     }
 
     fn real_path(&self, folder: &str) -> Result<String> {
@@ -124,7 +124,9 @@ impl FileSystem for CloudFileSystem {
         let Some((store, key)) = self.stores.locate(folder)? else { return Ok(None) };
         // A policy may allow only one level at a time, and one odd key fails the whole listing even in
         // a hidden folder. Going folder by folder then succeeds, or names the cause.
-        let Ok(objects) = block_on(store.list(Some(&key)).try_collect::<Vec<_>>())? else { return Ok(None) };
+        let Ok(Some(objects)) = block_on(flat_listing::if_cheaper(store.list(Some(&key)), &key))? else {
+            return Ok(None);
+        };
         let mut files = Vec::with_capacity(objects.len());
         for meta in objects.iter().filter(|meta| meta.location != key) {
             let Some(parts) = meta.location.prefix_match(&key) else { continue };

@@ -1,22 +1,25 @@
 //! One stored object, read by concurrent ranged requests.
 
-use std::{io, sync::Arc};
+use std::{io, pin::pin, sync::Arc, time::Duration};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use object_store::{GetOptions, GetResult, ObjectMeta, ObjectStore, path::Path};
 use orcsieve::storage::{Entry, ReadRange, Source};
-use tokio::sync::Semaphore;
+use tokio::{sync::Semaphore, time::timeout};
 
 use crate::runtime::{block_on, io_error};
 
 /// The requests in flight in the whole process, each of which holds a socket.
-const MAX_REQUESTS: usize = 64;
+pub(crate) const MAX_REQUESTS: usize = 128;
 static REQUESTS: Semaphore = Semaphore::const_new(MAX_REQUESTS);
 
 /// The client retries a request that fails. It resumes a body only if the connection broke and the
 /// store gives ETags, and then for a few minutes, which a slow link outlasts. So a body that ends early
 /// is resumed here, until this many in a row have brought nothing.
 const MAX_EMPTY_BODIES: usize = 3;
+
+/// How often a read that waits looks whether it is still wanted.
+const CANCEL_CHECK: Duration = Duration::from_millis(50);
 
 pub(crate) struct Object {
     pub store: Arc<dyn ObjectStore>,
@@ -99,7 +102,20 @@ impl Source for Object {
     }
 
     fn read_ranges(&self, ranges: &mut [ReadRange<'_>]) -> io::Result<()> {
+        let cancellation = ranges.first().map(|range| range.cancellation).unwrap_or_default();
         let wanted = stream::iter(ranges.iter_mut().filter(|range| !range.buffer.is_empty()));
-        block_on(wanted.map(Ok).try_for_each_concurrent(MAX_REQUESTS, |range| self.fetch(range)))?
+        let mut all = pin!(wanted.map(Ok).try_for_each_concurrent(MAX_REQUESTS, |range| self.fetch(range)));
+        block_on(async {
+            while !cancellation.is_cancelled() {
+                if let Ok(result) = timeout(CANCEL_CHECK, &mut all).await {
+                    return result;
+                }
+            }
+            Err(io::Error::other("the read was cancelled"))
+        })?
+    }
+
+    fn concurrency(&self) -> usize {
+        MAX_REQUESTS
     }
 }

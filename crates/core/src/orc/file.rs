@@ -55,7 +55,11 @@ pub struct OrcFile {
 impl OrcFile {
     /// Reads the tail. A file of zero bytes has no columns and no rows.
     pub fn open(source: Arc<dyn Source>) -> Result<Self> {
-        let storage = Storage { policy: source.io_policy(), source, meter: Meter::new(None) };
+        Self::open_on(Storage::new(source, Meter::new(None)))
+    }
+
+    /// Reads what `storage` does not hold of the tail. Its meter must be the file's own.
+    pub(crate) fn open_on(storage: Storage) -> Result<Self> {
         let tail = Tail::read(&storage, &Pool::new(storage.meter.clone()))
             .map_err(|e| e.in_file(storage.source.name()))?;
         let stored_schema = Arc::new(file_schema(&tail));
@@ -91,15 +95,10 @@ impl OrcFile {
         self.tail_reads.requests.load(Relaxed)
     }
 
-    /// The same tail over another handle to the same bytes, with no reads to its account.
-    pub(crate) fn with_source(&self, source: Arc<dyn Source>) -> Self {
-        Self { source, tail_reads: Meter::new(None), ..self.clone() }
-    }
-
     /// The stripes in order, each with its footer read when it is reached.
     pub(crate) fn stripes(&self) -> impl Iterator<Item = Result<Stripe>> {
         let storage =
-            Storage { source: self.source.clone(), policy: self.source.io_policy(), meter: Meter::new(None) };
+            Storage { end: self.tail.end.clone(), ..Storage::new(self.source.clone(), Meter::new(None)) };
         let pool = Pool::new(storage.meter.clone());
         (0..self.tail.stripes.len()).map(move |number| {
             Stripe::read(self.tail.clone(), number, storage.clone(), pool.clone())
@@ -130,7 +129,7 @@ impl OrcFile {
     pub fn scan(&self, options: &ScanOptions) -> Result<Scan> {
         let task = FileTask::new(Entry::file(self.name(), self.size_bytes()));
         let file = self.clone();
-        Scan::over(self.schema(options)?, vec![task], Box::new(move |_, _| Ok(file.clone())), options)
+        Scan::over(self.schema(options)?, vec![task], Box::new(move |_, _, _| Ok(file.clone())), options)
     }
 }
 

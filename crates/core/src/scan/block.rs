@@ -64,7 +64,7 @@ impl Block {
                     kept_bytes: 0,
                     memory: stripe.storage.meter.reserve(0)?,
                 };
-                if let Some(mask) = job.file.selection.mask(&job.in_file(&block.rows)) {
+                if let Some(mask) = job.selection.mask(&job.in_file(&block.rows)) {
                     block.narrow(mask)?;
                 }
                 if block.alive() > 0 {

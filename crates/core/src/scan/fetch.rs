@@ -1,10 +1,28 @@
 //! Gets the streams of some slots ready for the rows that are alive.
 
-use super::file_scan::FileScan;
+use super::{block::Block, file_scan::FileScan};
 use crate::{
     Result,
-    orc::format::{ColumnStreams, Stripe, Wanted},
+    orc::{
+        compression::Rounds,
+        format::{ColumnStreams, Stripe, Wanted},
+    },
+    sizes::to_usize,
 };
+
+/// How many of a stripe's `blocks` to build at a time. Columns are built one after another, so if they
+/// went further than a round of fetching, each would wait for its next bytes alone.
+pub(super) fn blocks_per_round(file: &FileScan, stripe: &Stripe, blocks: &[Block]) -> usize {
+    if stripe.storage.policy.on_demand {
+        return usize::MAX;
+    }
+    let columns = file.columns(file.query.output.slots.iter().copied());
+    let stored_bytes: u64 = columns.into_iter().map(|column| stripe.data_bytes(column)).sum();
+    let touched_rows: usize = blocks.iter().map(|block| block.rows.len()).sum();
+    let touched_bytes = u128::from(stored_bytes) * touched_rows as u128 / stripe.rows.max(1) as u128;
+    let rounds = Rounds::count(touched_bytes.try_into().unwrap_or(u64::MAX), file.query.fetch_bytes());
+    (blocks.len() / to_usize(rounds)).max(1)
+}
 
 /// The streams of each of `slots`, fetched ahead where requests are slow. `has_dictionary` says
 /// whose dictionary is loaded already.

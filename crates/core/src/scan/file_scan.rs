@@ -1,6 +1,10 @@
 //! One file of a scan: the stripes that its task asks for and that may hold a match.
 
-use std::{collections::HashMap, ops::Range, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    ops::Range,
+    sync::Arc,
+};
 
 use bytes::Bytes;
 use prost::Message;
@@ -21,7 +25,7 @@ pub(super) struct FileScan {
     pub query: Arc<Query>,
     /// The number of its task.
     task: usize,
-    pub selection: Selection,
+    selection: Arc<Selection>,
     pub tail: Arc<Tail>,
     pub storage: Storage,
     /// One for each of the query's slots.
@@ -31,11 +35,13 @@ pub(super) struct FileScan {
 }
 
 /// A stripe to read.
+#[derive(Clone)]
 pub(super) struct StripeJob {
     pub file: Arc<FileScan>,
     pub number: usize,
     /// Its first row.
     pub start: Position,
+    pub selection: Arc<Selection>,
     /// The conjuncts that statistics have not settled.
     pub conjuncts: Vec<usize>,
     /// Whether too few stripes follow to keep the threads busy.
@@ -45,7 +51,7 @@ pub(super) struct StripeJob {
 impl FileScan {
     pub fn open(query: &Arc<Query>, task: usize) -> Result<Self> {
         let file_task = &query.tasks[task];
-        let file = (query.open)(task, file_task)?;
+        let file = (query.open)(task, file_task, query.meter.beside())?;
         query.meter.count_reads(file.tail_requests(), file.tail_bytes_read());
         file.refuse_acid()?;
         let shapes = mapping::shapes(query, file_task, &file)?;
@@ -56,12 +62,15 @@ impl FileScan {
             .map(|column| value_bytes(&file.tail, column))
             .fold(1 + path_bytes, usize::saturating_add);
         let policy = query.options.io_policy_over(file.source.io_policy());
+        let end = file.tail.end.clone();
+        let storage = Storage { source: file.source, policy, meter: query.meter.clone(), end };
+        query.adapt_to(&storage, file.tail.columns.len());
         Ok(Self {
             query: query.clone(),
             task,
-            selection: Selection::new(file_task, &file.tail)?,
+            selection: Arc::new(Selection::new(file_task, &file.tail)?),
             tail: file.tail,
-            storage: Storage { source: file.source, policy, meter: query.meter.clone() },
+            storage,
             shapes,
             row_bytes,
         })
@@ -109,7 +118,15 @@ impl FileScan {
                 continue;
             };
             let start = Position { task: self.task, row: rows.start };
-            jobs.push(StripeJob { file: self.clone(), number, start, conjuncts, last_wave: false });
+            let selection = self.selection.clone();
+            jobs.push(StripeJob {
+                file: self.clone(),
+                number,
+                start,
+                selection,
+                conjuncts,
+                last_wave: false,
+            });
         }
         if self.task + 1 == query.tasks.len() {
             let in_full_waves = jobs.len() - jobs.len() % query.options.threads;
@@ -152,6 +169,11 @@ impl FileScan {
         self.query.conjuncts[conjunct].expr.truth_with(&constant, judge)
     }
 
+    /// The stored columns of those slots.
+    pub fn columns(&self, slots: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
+        slots.into_iter().flat_map(|slot| self.shapes[slot].columns()).collect()
+    }
+
     pub fn leaves<'a>(&'a self, conjuncts: &'a [usize]) -> impl Iterator<Item = &'a Leaf> {
         conjuncts.iter().flat_map(|&conjunct| self.query.conjuncts[conjunct].expr.leaves())
     }
@@ -170,7 +192,7 @@ impl StripeJob {
 }
 
 /// Roughly the Arrow bytes that a column takes for each row of the file.
-fn value_bytes(tail: &Tail, column: usize) -> usize {
+pub(super) fn value_bytes(tail: &Tail, column: usize) -> usize {
     let statistics =
         tail.statistics.get(column).and_then(|stored| proto::ColumnStatistics::decode(stored.clone()).ok());
     let statistics = statistics.unwrap_or_default();

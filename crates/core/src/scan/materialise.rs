@@ -59,6 +59,10 @@ impl Materialise {
         self.next_block == self.blocks.len()
     }
 
+    pub fn remaining_rows(&self) -> usize {
+        alive(&self.blocks[self.next_block..])
+    }
+
     /// Roughly the memory that the rest of the work will take.
     pub fn remaining_bytes(&self, file: &FileScan, stripe: &Stripe) -> usize {
         let blocks = &self.blocks[self.next_block..];
@@ -92,7 +96,7 @@ impl Materialise {
         if self.next_block == 0 {
             self.plan(file, stripe)?;
         }
-        let piece_lengths = self.next_pieces(file);
+        let piece_lengths = self.next_pieces(file, stripe);
         let built = self.build(file, stripe, &piece_lengths)?;
 
         let (options, output) = (&file.query.options, &file.query.output);
@@ -117,8 +121,9 @@ impl Materialise {
     }
 
     /// How many blocks each batch of the next window has.
-    fn next_pieces(&self, file: &FileScan) -> Vec<usize> {
+    fn next_pieces(&self, file: &FileScan, stripe: &Stripe) -> Vec<usize> {
         let rest = &self.blocks[self.next_block..];
+        let rest = &rest[..rest.len().min(fetch::blocks_per_round(file, stripe, &self.blocks))];
         let mut window = &rest[..fitting(rest, file.query.window_bytes() / file.row_bytes)];
         let mut lengths = Vec::new();
         while !window.is_empty() {

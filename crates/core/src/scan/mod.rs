@@ -6,11 +6,13 @@ mod file_scan;
 mod mapping;
 mod materialise;
 mod metrics;
+mod need;
 mod options;
 mod position;
 mod probe;
 mod prune;
 mod query;
+mod queue;
 mod schedule;
 mod task;
 mod work;
@@ -27,10 +29,15 @@ pub use position::Position;
 pub use task::FileTask;
 
 use self::{position::Rows, query::Query, schedule::Schedule, work::Output};
-use crate::{Error, ErrorKind, OrcFile, Result, predicate::true_rows, sizes::to_usize, storage::FileSystem};
+use crate::{
+    Error, ErrorKind, OrcFile, Result,
+    predicate::true_rows,
+    sizes::to_usize,
+    storage::{FileSystem, Meter, Storage},
+};
 
-/// Opens the file of a task, given with its number.
-pub(crate) type Open = Box<dyn Fn(usize, &FileTask) -> Result<OrcFile> + Send + Sync>;
+/// Opens the file of a task, given with its number. It counts what it reads on the meter.
+pub(crate) type Open = Box<dyn Fn(usize, &FileTask, Arc<Meter>) -> Result<OrcFile> + Send + Sync>;
 
 /// What a scan has for its caller next.
 #[derive(Debug)]
@@ -76,7 +83,9 @@ impl Scan {
         tasks: Vec<FileTask>,
         options: &ScanOptions,
     ) -> Result<Self> {
-        let open = move |_, task: &FileTask| OrcFile::open(file_system.open(task.file())?);
+        let open = move |_, task: &FileTask, meter| {
+            OrcFile::open_on(Storage::new(file_system.open(task.file())?, meter))
+        };
         Self::over(Arc::new(schema.clone()), tasks, Box::new(open), options)
     }
 

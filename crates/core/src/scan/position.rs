@@ -78,6 +78,11 @@ impl Rows {
         self.batch.num_rows() - self.taken
     }
 
+    /// The position that follows the last row.
+    pub fn end(&self) -> Position {
+        self.sources.after(self.batch.num_rows() - 1)
+    }
+
     /// The next rows, at most `most` and at least one, and the position that follows them.
     pub fn take(&mut self, most: usize) -> (RecordBatch, Position) {
         let slice = self.batch.slice(self.taken, most.min(self.remaining()));

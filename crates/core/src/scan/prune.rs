@@ -19,7 +19,7 @@ const MAX_HASH_FUNCTIONS: u32 = 64;
 /// The row groups that the file's task asks for and that may hold a match, ascending.
 pub(super) fn row_groups(job: &StripeJob, stripe: &Stripe) -> Result<Vec<usize>> {
     let counters = &job.file.query.counters;
-    let is_asked = |group: &usize| job.file.selection.has_any(&job.in_file(&stripe.rows_of_group(*group)));
+    let is_asked = |group: &usize| job.selection.has_any(&job.in_file(&stripe.rows_of_group(*group)));
     let mut groups: Vec<_> = (0..stripe.row_groups()).filter(is_asked).collect();
     counters.row_groups_total.add(groups.len());
     let Some(statistics) = Statistics::read(job, stripe)? else { return Ok(groups) };

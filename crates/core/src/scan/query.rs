@@ -1,6 +1,9 @@
 //! A scan's options bound to its schema, with the means that all its stripes share.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
@@ -17,7 +20,7 @@ use crate::{
         time::Zone,
     },
     predicate::{Binder, Conjunct},
-    storage::Meter,
+    storage::{Meter, Storage, concurrent::lock},
 };
 
 const MAX_THREADS: usize = 1024;
@@ -26,6 +29,17 @@ const MAX_THREADS: usize = 1024;
 /// enough to keep all threads busy, though its columns take unequal times.
 const FETCH_BYTES: usize = 96 << 20;
 const WINDOW_BYTES: usize = 32 << 20;
+
+/// What the stripes behind the first may hold: for each thread, and more where requests are slow. That
+/// is a second of a gigabit link, after decoding has made the bytes several times as many.
+const AHEAD_BYTES_PER_THREAD: usize = 16 << 20;
+const SLOW_AHEAD_BYTES: usize = 160 << 20;
+
+/// What the parsed footers of the few entries that wait for one call take.
+const FOOTER_BYTES_PER_COLUMN: usize = 4 << 10;
+
+/// The calls in flight to slow storage that names no number, if the scan has threads of its own.
+const SLOW_CALLS: usize = 32;
 
 /// Some slots, and the schema of batches that hold them.
 pub(super) struct Projection {
@@ -57,6 +71,10 @@ pub(super) struct Query {
     pub counters: Arc<Counters>,
     pub pool: Arc<Pool>,
     workers: Option<ThreadPool>,
+    /// Without workers, the one thread that may decode holds this.
+    decoding: Mutex<()>,
+    /// How many calls to have in flight to the slowest storage met so far; 0 while all is fast.
+    slow_calls: AtomicUsize,
 }
 
 impl Query {
@@ -113,6 +131,8 @@ impl Query {
             meter,
             counters: Arc::default(),
             workers,
+            decoding: Mutex::new(()),
+            slow_calls: AtomicUsize::new(0),
         })
     }
 
@@ -127,7 +147,11 @@ impl Query {
         items: Vec<T>,
         work: impl Fn(T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let Some(workers) = self.workers.as_ref().filter(|_| !items.is_empty()) else {
+        if items.is_empty() {
+            return Ok(Vec::new());
+        }
+        let Some(workers) = &self.workers else {
+            let _turn = lock(&self.decoding);
             return items.into_iter().map(work).collect();
         };
         let mut results: Vec<_> = items.iter().map(|_| None).collect();
@@ -138,6 +162,42 @@ impl Query {
             |_: &Scope| std::iter::from_fn(next).for_each(|(item, result)| *result = Some(work(item)));
         workers.in_place_scope(|scope| (0..threads).for_each(|_| scope.spawn(drain)));
         results.into_iter().flatten().collect()
+    }
+
+    /// Lets as many steps run at once as `storage` needs to be kept busy, and as there is room for with
+    /// the footers of a file of so many `columns`.
+    pub fn adapt_to(&self, storage: &Storage, columns: usize) {
+        let calls = match storage.source.concurrency() {
+            _ if storage.policy.on_demand => 0,
+            0 | 1 if self.options.threads == 1 => 0,
+            0 | 1 => SLOW_CALLS,
+            calls => calls.min(MAX_THREADS),
+        };
+        let most_calls = self.within_cap(SLOW_AHEAD_BYTES) / (FOOTER_BYTES_PER_COLUMN * columns.max(1));
+        self.slow_calls.fetch_max(calls.min(most_calls.max(2)), Relaxed);
+    }
+
+    /// How many steps may run at once. With one, the caller runs them.
+    pub fn steps_at_once(&self) -> usize {
+        // One more than the threads keeps them busy between the steps of a stripe.
+        let for_threads = if self.options.threads == 1 { 1 } else { self.options.threads + 1 };
+        for_threads.max(self.slow_calls.load(Relaxed))
+    }
+
+    /// What the stripes behind the first may hold.
+    pub fn ahead_bytes(&self) -> usize {
+        let for_requests = if self.slow_calls.load(Relaxed) > 0 { SLOW_AHEAD_BYTES } else { 0 };
+        self.within_cap(for_requests + self.options.threads * AHEAD_BYTES_PER_THREAD)
+    }
+
+    fn within_cap(&self, bytes: usize) -> usize {
+        self.options.memory_bytes.map_or(bytes, |cap| bytes.min(cap / 2))
+    }
+
+    /// The share of rows that the most selective conjunct has kept so far; 1 until one has run.
+    pub fn kept_share(&self) -> f64 {
+        let share = |record: &Record| (record.rows_out.get() + 1) as f64 / (record.rows_in.get() + 1) as f64;
+        self.records.iter().map(share).fold(1.0, f64::min)
     }
 
     fn share_of_memory(&self, uncapped_bytes: usize) -> usize {

@@ -1,11 +1,10 @@
-//! Runs a scan's work and hands out its results in order.
+//! The threads that run a scan's steps.
 //!
-//! With one thread the caller runs each step when it needs it. With more, driver threads run the
-//! steps of the first few files and stripes. A driver only waits, for storage or for the decoding threads, so
-//! there can be more drivers than threads, and slow requests overlap.
+//! Where one step may run at a time, the caller runs each when it needs it. Otherwise driver threads run
+//! those that the [`Queue`] allows. A driver mostly waits, for storage or for the decoding threads, so slow
+//! storage gets many more drivers than there are cores.
 
 use std::{
-    collections::VecDeque,
     sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
     thread::{self, JoinHandle},
 };
@@ -15,15 +14,10 @@ use arrow::buffer::BooleanBuffer;
 use super::{
     Position,
     query::Query,
-    work::{Outcome, Output, Work},
+    queue::{Head, Queue},
+    work::Output,
 };
-use crate::{Error, ErrorKind, Result};
-
-/// Any entry near the head may hold this much. More is only for the first few.
-const LIGHT_BYTES: usize = 4 << 20;
-
-/// How many entries wait for slow storage at once, for each thread.
-const REMOTE_DRIVERS_PER_THREAD: usize = 4;
+use crate::{Result, storage::concurrent::lock};
 
 pub(super) struct Schedule {
     shared: Arc<Shared>,
@@ -38,114 +32,39 @@ struct Shared {
     runnable: Condvar,
 }
 
-#[derive(Default)]
 struct State {
-    /// In the order of the rows.
-    entries: VecDeque<Entry>,
-    next_id: u64,
-    /// How many entries may be under way. With a limit it starts at one, and grows as stripes
-    /// turn out not to be enough.
-    reach: usize,
+    queue: Queue,
     drivers: Vec<JoinHandle<()>>,
-    max_drivers: usize,
     idle_drivers: usize,
     stopped: bool,
 }
 
-#[derive(Default)]
-struct Entry {
-    id: u64,
-    /// The first row of its file or stripe.
-    start: Position,
-    work: Option<Work>,
-    /// The work's `remaining_bytes`.
-    work_bytes: usize,
-    running: bool,
-    results: VecDeque<(Result<Output>, usize)>,
-}
-
-impl Entry {
-    fn held_bytes(&self) -> usize {
-        self.results.iter().map(|(_, bytes)| bytes).sum()
-    }
-}
-
-impl State {
-    fn entry(&mut self, work: Work) -> Entry {
-        self.next_id += 1;
-        Entry { id: self.next_id, start: work.start(), work: Some(work), ..Entry::default() }
-    }
-
-    /// The first entry whose next step may run now.
-    fn runnable(&self, query: &Query) -> Option<usize> {
-        for (at, entry) in self.entries.iter().enumerate().take(self.reach.min(4 * self.max_drivers)) {
-            if at >= query.options.threads && entry.work_bytes > LIGHT_BYTES {
-                return None;
-            }
-            let room_bytes = if at == 0 { query.window_bytes() } else { LIGHT_BYTES };
-            if entry.work.as_ref().is_some_and(|work| !work.awaits_mask()) && entry.held_bytes() <= room_bytes
-            {
-                return Some(at);
-            }
-        }
-        None
-    }
-
-    fn record(&mut self, id: u64, outcome: Result<Outcome>, query: &Query) {
-        let Some(at) = self.entries.iter().position(|entry| entry.id == id) else { return };
-        let entry = &mut self.entries[at];
-        entry.running = false;
-        let Outcome { outputs, bytes, next } = match outcome {
-            Ok(outcome) => outcome,
-            Err(error) => return entry.results.push_back((Err(error), 0)),
-        };
-        let share = bytes / outputs.len().max(1);
-        entry.results.extend(outputs.into_iter().map(|output| (Ok(output), share)));
-        let mut next = next.into_iter();
-        entry.work = next.next();
-        entry.start = entry.work.as_ref().map_or(entry.start, Work::start);
-        entry.work_bytes = entry.work.as_ref().map_or(0, Work::remaining_bytes);
-        if entry.work.as_ref().is_some_and(Work::is_remote) && query.options.memory_bytes.is_none() {
-            self.max_drivers = query.options.threads * REMOTE_DRIVERS_PER_THREAD;
-        }
-        for (offset, work) in next.enumerate() {
-            let entry = self.entry(work);
-            self.entries.insert(at + 1 + offset, entry);
-        }
-    }
-}
-
 impl Shared {
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Runs a step of entry `at`, without the lock.
+    /// Runs a step of entry `at`, without the lock. `started` is called just before.
     fn run<'a>(
         &'a self,
         mut state: MutexGuard<'a, State>,
         at: usize,
         started: impl FnOnce(&mut State),
     ) -> MutexGuard<'a, State> {
-        let entry = &mut state.entries[at];
-        let (id, Some(work)) = (entry.id, entry.work.take()) else { return state };
-        entry.running = true;
+        let Some((id, work)) = state.queue.begin(at) else { return state };
         started(&mut state);
         drop(state);
         let outcome = work.run(&self.query);
-        let mut state = self.lock();
-        state.record(id, outcome, &self.query);
+        let mut state = lock(&self.state);
+        state.queue.record(id, outcome, &self.query);
         state
     }
 
     /// Finds a driver for the next runnable entry, if there is one.
     fn dispatch(self: &Arc<Self>, state: &mut State) {
-        if self.query.options.threads == 1 || state.stopped || state.runnable(&self.query).is_none() {
+        let max_drivers = self.query.steps_at_once();
+        if max_drivers == 1 || state.stopped || state.queue.runnable(&self.query).is_none() {
             return;
         }
         if state.idle_drivers > 0 {
             self.runnable.notify_one();
-        } else if state.drivers.len() < state.max_drivers {
+        } else if state.drivers.len() < max_drivers {
             let shared = self.clone();
             // Without drivers the caller runs the steps itself.
             state
@@ -155,15 +74,11 @@ impl Shared {
     }
 
     fn drive(self: Arc<Self>) {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         while !state.stopped {
-            if let Some(at) = state.runnable(&self.query) {
+            if let Some(at) = state.queue.runnable(&self.query) {
                 state = self.run(state, at, |state| self.dispatch(state));
-                if state
-                    .entries
-                    .front()
-                    .is_none_or(|head| !head.results.is_empty() || head.work.is_none() && !head.running)
-                {
+                if state.queue.has_news() {
                     self.ready.notify_one();
                 }
             } else {
@@ -177,43 +92,32 @@ impl Shared {
 
 impl Schedule {
     pub fn new(query: Arc<Query>) -> Self {
-        let reach = if query.options.limit.is_some() { 1 } else { usize::MAX };
-        let max_drivers = query.options.threads + usize::from(query.options.memory_bytes.is_none());
-        let mut state = State { reach, max_drivers, ..State::default() };
-        state.entries = (0..query.tasks.len()).map(|task| state.entry(Work::File { task })).collect();
-        Self {
-            shared: Arc::new(Shared {
-                query,
-                state: Mutex::new(state),
-                ready: Condvar::new(),
-                runnable: Condvar::new(),
-            }),
-        }
+        let state = State { queue: Queue::new(&query), drivers: Vec::new(), idle_drivers: 0, stopped: false };
+        let (ready, runnable) = (Condvar::new(), Condvar::new());
+        Self { shared: Arc::new(Shared { query, state: Mutex::new(state), ready, runnable }) }
     }
 
     /// The start of the file or stripe whose results are being handed out. All before it is done.
     pub fn head_start(&self) -> Position {
-        self.shared.lock().entries.front().map(|head| head.start).unwrap_or_default()
+        lock(&self.shared.state).queue.head_start()
     }
 
     /// `None` at the end. Must not be called while a probe awaits its mask.
     pub fn next(&self) -> Result<Option<Output>> {
         let shared = &self.shared;
-        let mut state = shared.lock();
+        let mut state = lock(&shared.state);
         loop {
-            let Some(head) = state.entries.front_mut() else { return Ok(None) };
-            if let Some((result, _)) = head.results.pop_front() {
-                if result.is_ok() && state.reach > 1 {
-                    shared.dispatch(&mut state);
+            match state.queue.take_result() {
+                Head::End => return Ok(None),
+                Head::Result(result) => {
+                    // Under a limit, this result may be the last that the caller wants.
+                    if result.is_ok() && !state.queue.is_one_at_a_time() {
+                        shared.dispatch(&mut state);
+                    }
+                    return result.map(Some);
                 }
-                return result.map(Some);
+                Head::Pending => shared.dispatch(&mut state),
             }
-            if head.work.is_none() && !head.running {
-                state.entries.pop_front();
-                state.reach = state.reach.saturating_add(1);
-                continue;
-            }
-            shared.dispatch(&mut state);
             state = match state.drivers.is_empty() {
                 true => shared.run(state, 0, |_| ()),
                 false => shared.ready.wait(state).unwrap_or_else(PoisonError::into_inner),
@@ -223,9 +127,8 @@ impl Schedule {
 
     /// Answers the probe that [`Schedule::next`] gave last.
     pub fn submit_mask(&self, mask: &BooleanBuffer) -> Result<()> {
-        let mut state = self.shared.lock();
-        let work = state.entries.front_mut().and_then(|head| head.work.as_mut());
-        work.ok_or_else(|| Error::new(ErrorKind::Internal, "no stripe awaits a mask"))?.submit_mask(mask)?;
+        let mut state = lock(&self.shared.state);
+        state.queue.submit_mask(mask)?;
         self.shared.dispatch(&mut state);
         Ok(())
     }
@@ -235,7 +138,7 @@ impl Schedule {
 impl Drop for Schedule {
     fn drop(&mut self) {
         self.shared.query.meter.cancel();
-        let mut state = self.shared.lock();
+        let mut state = lock(&self.shared.state);
         state.stopped = true;
         let drivers = std::mem::take(&mut state.drivers);
         drop(state);

@@ -11,6 +11,7 @@ use super::{
     block::{Block, alive, batch, fitting, kept_values, wanted},
     file_scan::{FileScan, StripeJob},
     materialise::Materialise,
+    need::Need,
     position::{Position, Rows},
     probe::Probe,
     prune,
@@ -31,9 +32,15 @@ pub(super) struct OpenStripe {
     job: StripeJob,
     stripe: Stripe,
     phase: Phase,
+    /// Its results so far end before this row of the file.
+    next_row: u64,
 }
 
 enum Phase {
+    /// The filter has yet to run on these row groups.
+    Probe {
+        groups: Vec<usize>,
+    },
     /// The blocks before `answered` have had the caller's mask, and those up to `asked` await it.
     Mask {
         blocks: Vec<Block>,
@@ -87,26 +94,33 @@ impl Work {
         }
     }
 
-    /// Roughly the memory that the next steps will take, as far as it is known.
-    pub fn remaining_bytes(&self) -> usize {
+    /// The work that gives the same results as this, and holds nothing yet.
+    pub fn restart(&self) -> Self {
         match self {
-            Self::Open(open) => match &open.phase {
-                Phase::Materialise(rest) => rest.remaining_bytes(&open.job.file, &open.stripe),
-                Phase::Mask { blocks, answered, .. } => {
-                    alive(&blocks[*answered..]).saturating_mul(open.job.file.row_bytes)
-                }
-            },
-            _ => 0,
+            Self::File { task } => Self::File { task: *task },
+            Self::Stripe(job) => Self::Stripe(job.clone()),
+            Self::Open(open) if open.next_row == 0 => Self::Stripe(open.job.clone()),
+            Self::Open(open) => {
+                let selection = Arc::new(open.job.selection.starting_at(open.next_row));
+                Self::Stripe(StripeJob { selection, ..open.job.clone() })
+            }
+        }
+    }
+
+    pub fn need(&self) -> Need {
+        let Self::Open(open) = self else { return Need::Metadata };
+        let (job, stripe) = (&open.job, &open.stripe);
+        match &open.phase {
+            Phase::Probe { groups } => Need::to_filter(job, stripe, groups),
+            Phase::Mask { blocks, .. } => Need::to_mask(job, alive(blocks)),
+            Phase::Materialise(rest) => {
+                Need::to_build(job, rest.remaining_rows(), rest.remaining_bytes(&job.file, stripe))
+            }
         }
     }
 
     pub fn awaits_mask(&self) -> bool {
         matches!(self, Self::Open(open) if matches!(open.phase, Phase::Mask { answered, asked, .. } if answered < asked))
-    }
-
-    /// Whether its reads are slow, so that it pays to have many under way.
-    pub fn is_remote(&self) -> bool {
-        matches!(self, Self::Stripe(job) if !job.file.storage.policy.on_demand)
     }
 
     /// `mask` has a bit for each row of the last probe.
@@ -140,12 +154,17 @@ fn open_stripe(job: StripeJob) -> Result<Outcome> {
     let file = &job.file;
     let stripe = Stripe::read(file.tail.clone(), job.number, file.storage.clone(), file.query.pool.clone())?;
     let groups = prune::row_groups(&job, &stripe)?;
-    let blocks = Probe::run(&job, &stripe, Block::of_groups(&job, &stripe, &groups)?)?;
-    let phase = match file.query.mask {
-        Some(_) => Phase::Mask { blocks, unpruned_groups: groups.len(), answered: 0, asked: 0 },
-        None => matched(&job, &stripe, blocks, groups.len())?,
-    };
-    Ok(Box::new(OpenStripe { job, stripe, phase }).outcome(Vec::new(), 0))
+    let reads_nothing = groups.is_empty() || job.conjuncts.is_empty() && file.query.mask.is_none();
+    let phase = if reads_nothing { probe(&job, &stripe, &groups)? } else { Phase::Probe { groups } };
+    Ok(Box::new(OpenStripe { job, stripe, phase, next_row: 0 }).outcome(Vec::new(), 0))
+}
+
+fn probe(job: &StripeJob, stripe: &Stripe, groups: &[usize]) -> Result<Phase> {
+    let blocks = Probe::run(job, stripe, Block::of_groups(job, stripe, groups)?)?;
+    if job.file.query.mask.is_some() && !blocks.is_empty() {
+        return Ok(Phase::Mask { blocks, unpruned_groups: groups.len(), answered: 0, asked: 0 });
+    }
+    matched(job, stripe, blocks, groups.len())
 }
 
 /// Ends the filtering of a stripe.
@@ -176,8 +195,13 @@ impl OpenStripe {
     fn advance(mut self: Box<Self>) -> Result<Outcome> {
         let (file, query) = (&*self.job.file, &self.job.file.query);
         let (outputs, rows) = match (&mut self.phase, &query.mask) {
+            (Phase::Probe { groups }, _) => {
+                self.phase = probe(&self.job, &self.stripe, groups)?;
+                (Vec::new(), 0)
+            }
             (Phase::Materialise(rest), _) => {
                 let batches = rest.next_window(&self.job, &self.stripe)?;
+                self.next_row = batches.last().map_or(self.next_row, |last| last.end().row);
                 let rows = batches.iter().map(Rows::remaining).sum();
                 (batches.into_iter().map(Output::Rows).collect(), rows)
             }

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use bytes::Bytes;
 
-use super::{IoPolicy, Meter, ReadRange, Reservation, Source};
+use super::{FileEnd, IoPolicy, Meter, ReadRange, Reservation, Source};
 use crate::{
     Error, Result,
     sizes::{length, to_usize},
@@ -19,16 +19,30 @@ pub(crate) struct Storage {
     pub source: Arc<dyn Source>,
     pub policy: IoPolicy,
     pub meter: Arc<Meter>,
+    /// What lies in it is not fetched.
+    pub end: FileEnd,
 }
 
 impl Storage {
+    /// `source` under its own policy.
+    pub fn new(source: Arc<dyn Source>, meter: Arc<Meter>) -> Self {
+        Self { policy: source.io_policy(), source, meter, end: FileEnd::default() }
+    }
+
     pub fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        self.read(&mut [ReadRange { offset, buffer }])
+        self.read(&mut [self.range(offset, buffer)])
+    }
+
+    fn range<'a>(&'a self, offset: u64, buffer: &'a mut [u8]) -> ReadRange<'a> {
+        ReadRange { offset, buffer, cancellation: self.meter.cancellation() }
     }
 
     fn read(&self, ranges: &mut [ReadRange<'_>]) -> Result<()> {
         self.meter.check_cancelled()?;
-        self.source.read_ranges(ranges).map_err(|error| Error::from(error).at("cannot read"))?;
+        if let Err(error) = self.source.read_ranges(ranges) {
+            self.meter.check_cancelled()?;
+            return Err(Error::from(error).at("cannot read"));
+        }
         self.meter.count_reads(ranges.len() as u64, ranges.iter().map(|r| r.buffer.len() as u64).sum());
         Ok(())
     }
@@ -40,7 +54,8 @@ impl Storage {
 
     /// The bytes of each range, by one call to the source.
     pub fn fetch(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
-        let requests = coalesce(ranges, self.policy);
+        let missing: Vec<_> = ranges.iter().filter(|range| self.end.get(range).is_none()).cloned().collect();
+        let requests = coalesce(&missing, self.policy);
         let allocate = |request| {
             let size = to_usize(length(request));
             self.meter.reserve(size).map(|reservation| Booked(vec![0; size], reservation))
@@ -50,7 +65,7 @@ impl Storage {
         let pieces = reads.flat_map(|(r, held)| {
             (r.start..).step_by(MAX_REQUEST_BYTES).zip(held.0.chunks_mut(MAX_REQUEST_BYTES))
         });
-        let mut reads: Vec<_> = pieces.map(|(offset, buffer)| ReadRange { offset, buffer }).collect();
+        let mut reads: Vec<_> = pieces.map(|(offset, buffer)| self.range(offset, buffer)).collect();
         if !reads.is_empty() {
             self.read(&mut reads)?;
         }
@@ -58,6 +73,9 @@ impl Storage {
         let cut = |range: &Range<u64>| {
             if range.is_empty() {
                 return Bytes::new();
+            }
+            if let Some(bytes) = self.end.get(range) {
+                return bytes;
             }
             let at = requests.partition_point(|request| request.end < range.end);
             let start = requests[at].start;
@@ -115,7 +133,7 @@ mod tests {
     fn a_long_range_is_fetched_in_pieces() {
         let file = Bytes::from((0..251).collect::<Vec<u8>>().repeat(2 * MAX_REQUEST_BYTES / 250));
         let storage =
-            Storage { source: Arc::new(file.clone()), policy: IoPolicy::remote(), meter: Meter::new(None) };
+            Storage { policy: IoPolicy::remote(), ..Storage::new(Arc::new(file.clone()), Meter::new(None)) };
         assert!(storage.fetch_one(7..file.len() as u64).unwrap() == file[7..]);
         assert_eq!(storage.meter.requests.load(std::sync::atomic::Ordering::Relaxed), 3);
     }

@@ -80,7 +80,7 @@ mod tests {
         };
         let read = |file: LocalFile| {
             let mut bytes = [0; 3];
-            file.read_ranges(&mut [ReadRange { offset: 0, buffer: &mut bytes }]).map(|()| bytes)
+            file.read_ranges(&mut [ReadRange::new(0, &mut bytes)]).map(|()| bytes)
         };
         for content in ["new", "", "longer"] {
             let file = open_old();

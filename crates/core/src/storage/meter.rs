@@ -5,6 +5,7 @@ use std::sync::{
     atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
 };
 
+use super::Cancellation;
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Debug, Default)]
@@ -14,12 +15,21 @@ pub(crate) struct Meter {
     pub peak_memory_bytes: AtomicUsize,
     memory_bytes: AtomicUsize,
     max_memory_bytes: Option<usize>,
-    cancelled: AtomicBool,
+    cancelled: Arc<AtomicBool>,
 }
 
 impl Meter {
     pub fn new(max_memory_bytes: Option<usize>) -> Arc<Self> {
         Arc::new(Self { max_memory_bytes, ..Self::default() })
+    }
+
+    /// A meter with counts of its own and no cap, which stops when this one does.
+    pub fn beside(&self) -> Arc<Self> {
+        Arc::new(Self { cancelled: self.cancelled.clone(), ..Self::default() })
+    }
+
+    pub fn cancellation(&self) -> Cancellation<'_> {
+        Cancellation(Some(&self.cancelled))
     }
 
     pub fn count_reads(&self, requests: u64, bytes: u64) {

@@ -2,16 +2,21 @@
 
 pub(crate) mod concurrent;
 mod fetch;
+mod file_end;
 mod file_system;
 mod local;
 mod local_folders;
 mod meter;
 mod new_file;
 
-use std::io;
+use std::{
+    io,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use bytes::Bytes;
 pub(crate) use fetch::{Storage, join};
+pub(crate) use file_end::FileEnd;
 pub use file_system::{Entry, FileSystem};
 pub use local::LocalFile;
 pub use local_folders::LocalFileSystem;
@@ -20,7 +25,8 @@ pub use new_file::NewFile;
 
 /// One stored file, read by byte range.
 ///
-/// A scan with one thread calls it only on the thread that drives the scan.
+/// A scan with one thread calls it only on the thread that drives the scan, unless it has a
+/// [`concurrency`](Self::concurrency).
 ///
 /// ```
 /// # use std::sync::Arc;
@@ -71,6 +77,13 @@ pub trait Source: Send + Sync {
     fn io_policy(&self) -> IoPolicy {
         IoPolicy::remote()
     }
+
+    /// How many calls to this and the scan's other sources are worth having in flight. Above 1, even a
+    /// scan with one thread makes them from threads of its own. With 1, the default, a scan with
+    /// several threads has up to 32.
+    fn concurrency(&self) -> usize {
+        1
+    }
 }
 
 /// A request for the `buffer.len()` bytes at `offset`.
@@ -81,12 +94,25 @@ pub struct ReadRange<'a> {
     pub offset: u64,
     /// Where the bytes go.
     pub buffer: &'a mut [u8],
+    /// A source that may wait long should watch this, and fail once the bytes are no longer wanted.
+    pub cancellation: Cancellation<'a>,
+}
+
+/// Tells a read that its scan has been cancelled or dropped.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cancellation<'a>(Option<&'a AtomicBool>);
+
+impl Cancellation<'_> {
+    /// Whether that has happened.
+    pub fn is_cancelled(self) -> bool {
+        self.0.is_some_and(|flag| flag.load(Ordering::Relaxed))
+    }
 }
 
 impl<'a> ReadRange<'a> {
     /// A request to fill `buffer` from `offset`.
     pub fn new(offset: u64, buffer: &'a mut [u8]) -> Self {
-        Self { offset, buffer }
+        Self { offset, buffer, cancellation: Cancellation::default() }
     }
 }
 

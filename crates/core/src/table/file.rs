@@ -9,7 +9,10 @@ use super::{
     partitions::{self, Values},
     survey::Survey,
 };
-use crate::{FileTask, OrcFile, Result, Scan, ScanOptions, TimestampUnit};
+use crate::{
+    FileTask, OrcFile, Result, Scan, ScanOptions, TimestampUnit,
+    storage::{Meter, Storage},
+};
 
 /// What a table's files have in common.
 pub(super) struct Shared {
@@ -42,7 +45,7 @@ impl Shared {
         };
         let tasks = files.iter().map(TableFile::task).collect::<Result<_>>()?;
         let with_tails = files.to_vec();
-        let open = Box::new(move |number: usize, _: &FileTask| with_tails[number].open());
+        let open = Box::new(move |number: usize, _: &FileTask, meter| with_tails[number].open_with(meter));
         let scan = Scan::over(self.schema.clone(), tasks, open, &options)?;
         for survey in files.iter().filter_map(|file| file.0.survey.as_ref()) {
             scan.count_reads(survey.requests, survey.bytes_read);
@@ -115,11 +118,13 @@ impl TableFile {
     }
 
     pub(crate) fn open(&self) -> Result<OrcFile> {
+        self.open_with(Meter::new(None))
+    }
+
+    fn open_with(&self, meter: Arc<Meter>) -> Result<OrcFile> {
         let source = self.0.shared.options.file_system.open(&self.0.entry)?;
-        match self.0.survey.as_ref().and_then(|survey| survey.tail.as_ref()) {
-            Some(file) => Ok(file.with_source(source)),
-            None => OrcFile::open(source),
-        }
+        let end = self.0.survey.as_ref().map(|survey| survey.end.clone()).unwrap_or_default();
+        OrcFile::open_on(Storage { end, ..Storage::new(source, meter) })
     }
 }
 

@@ -1,23 +1,23 @@
 //! Reading one file's tail while a table is opened, and what that costs.
 
-use std::{
-    io,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use bytes::Bytes;
+use arrow::datatypes::Fields;
 
-use super::{Entry, FileSystem};
+use super::{Entry, FileSystem, recorded};
 use crate::{
     ErrorKind, OrcFile, Result,
-    storage::{IoPolicy, Meter, ReadRange, Source},
+    storage::{FileEnd, Meter, Storage},
 };
 
 /// Enough for the footer of most files. A pruned file's stripe statistics are never needed.
 const FIRST_FOOTER_GUESS_BYTES: u64 = 2 << 10;
+
+/// A longer tail takes a second request, which costs less than a wrong guess of its size.
+const MAX_GUESS_BYTES: u64 = 256 << 10;
 
 /// What reading a file's tail showed, and cost.
 pub(super) struct Survey {
@@ -25,90 +25,90 @@ pub(super) struct Survey {
     pub rows: Option<u64>,
     pub requests: u64,
     pub bytes_read: u64,
-    /// The file without its source, so that it holds no handle. `None` once it has been let go.
-    pub tail: Option<OrcFile>,
+    /// Empty once it has been let go.
+    pub end: FileEnd,
 }
 
+/// The columns that a file names.
+#[derive(PartialEq)]
+pub(super) struct FileColumns {
+    pub stored: Fields,
+    /// The partition columns that it records.
+    pub recorded: Fields,
+}
+
+/// The tails of a table's files are alike, so each is asked for with the size of the last one read.
 pub(super) struct Surveyor<'a> {
     file_system: &'a dyn FileSystem,
-    /// Grows to the footers of this table, so that each takes one request.
+    /// For the last stripe's footer and all after it; 0 until a file has shown it.
+    tail_guess_bytes: AtomicU64,
     footer_guess_bytes: AtomicU64,
 }
 
 impl<'a> Surveyor<'a> {
     pub fn new(file_system: &'a dyn FileSystem) -> Self {
-        Self { file_system, footer_guess_bytes: FIRST_FOOTER_GUESS_BYTES.into() }
+        Self { file_system, tail_guess_bytes: 0.into(), footer_guess_bytes: FIRST_FOOTER_GUESS_BYTES.into() }
     }
 
     /// Reads the tail of a file that will be scanned.
-    pub fn survey(&self, entry: &Entry) -> Result<Survey> {
-        let source = self.open(entry, u64::MAX)?;
-        let file = read_tail(&source, entry)?;
-        Ok(source.survey(Some(file)))
+    pub fn survey(&self, entry: &Entry) -> Result<(Survey, Option<FileColumns>)> {
+        let mut storage = self.open(entry)?;
+        let learnt_bytes = self.tail_guess_bytes.load(Relaxed);
+        // A very small file still comes whole.
+        if learnt_bytes > 0
+            && !storage.policy.on_demand
+            && entry.size_bytes() > storage.policy.tail_guess_bytes
+        {
+            storage.policy.tail_guess_bytes = learnt_bytes;
+        }
+        let file = read_tail(&storage, entry)?;
+        self.tail_guess_bytes.store(guess(file.size_bytes() - file.tail.last_footer_start()), Relaxed);
+        Ok(surveyed(&storage.meter, Some(&file)))
     }
 
     /// Reads little more than the footer of a pruned file. One that is damaged or half written is no
     /// error here, as it gives no columns to any scan that succeeds.
-    pub fn survey_pruned(&self, entry: &Entry) -> Result<Survey> {
-        let source = self.open(entry, self.footer_guess_bytes.load(Relaxed))?;
-        let survey = match read_tail(&source, entry) {
-            Err(error) if error.kind() == ErrorKind::Corrupt => return Ok(source.survey(None)),
-            file => source.survey(Some(file?)),
+    pub fn survey_pruned(&self, entry: &Entry) -> Result<(Survey, Option<FileColumns>)> {
+        let mut storage = self.open(entry)?;
+        if !storage.policy.on_demand {
+            storage.policy.tail_guess_bytes = self.footer_guess_bytes.load(Relaxed);
+        }
+        let file = match read_tail(&storage, entry) {
+            Err(error) if error.kind() == ErrorKind::Corrupt => return Ok(surveyed(&storage.meter, None)),
+            file => file?,
         };
-        if survey.requests > 1 {
-            self.footer_guess_bytes.fetch_max(survey.bytes_read + survey.bytes_read / 4, Relaxed);
-        }
-        Ok(survey)
+        self.footer_guess_bytes.store(guess(file.size_bytes() - file.tail.footer_start()), Relaxed);
+        Ok(surveyed(&storage.meter, Some(&file)))
     }
 
-    fn open(&self, entry: &Entry, max_guess_bytes: u64) -> Result<Arc<Counted>> {
+    fn open(&self, entry: &Entry) -> Result<Storage> {
         let source = self.file_system.open(entry).map_err(|error| error.in_file(entry.path()))?;
-        let mut policy = source.io_policy();
-        policy.tail_guess_bytes = policy.tail_guess_bytes.min(max_guess_bytes);
-        Ok(Arc::new(Counted { source, policy, meter: Meter::default() }))
+        Ok(Storage::new(source, Meter::new(None)))
     }
 }
 
-fn read_tail(source: &Arc<Counted>, entry: &Entry) -> Result<OrcFile> {
-    let file = OrcFile::open(source.clone())?;
+/// What to ask for of the next file, if this one took `needed_bytes`.
+fn guess(needed_bytes: u64) -> u64 {
+    let needed_bytes = needed_bytes.min(MAX_GUESS_BYTES);
+    needed_bytes + needed_bytes / 4 + 256
+}
+
+fn read_tail(storage: &Storage, entry: &Entry) -> Result<OrcFile> {
+    let file = OrcFile::open_on(storage.clone())?;
     file.refuse_acid().map_err(|error| error.in_file(entry.path()))?;
-    Ok(file.with_source(Arc::new(Bytes::new())))
+    Ok(file)
 }
 
-/// A source under another policy, whose reads are counted even if the file cannot be opened.
-struct Counted {
-    source: Arc<dyn Source>,
-    policy: IoPolicy,
-    meter: Meter,
-}
-
-impl Counted {
-    fn survey(&self, tail: Option<OrcFile>) -> Survey {
-        Survey {
-            rows: tail.as_ref().map(OrcFile::rows),
-            requests: self.meter.requests.load(Relaxed),
-            bytes_read: self.meter.bytes_read.load(Relaxed),
-            tail,
-        }
-    }
-}
-
-impl Source for Counted {
-    fn name(&self) -> &str {
-        self.source.name()
-    }
-
-    fn size_bytes(&self) -> u64 {
-        self.source.size_bytes()
-    }
-
-    fn read_ranges(&self, ranges: &mut [ReadRange<'_>]) -> io::Result<()> {
-        let bytes = ranges.iter().map(|range| range.buffer.len() as u64).sum();
-        self.meter.count_reads(ranges.len() as u64, bytes);
-        self.source.read_ranges(ranges)
-    }
-
-    fn io_policy(&self) -> IoPolicy {
-        self.policy
-    }
+fn surveyed(meter: &Arc<Meter>, file: Option<&OrcFile>) -> (Survey, Option<FileColumns>) {
+    let survey = Survey {
+        rows: file.map(OrcFile::rows),
+        requests: meter.requests.load(Relaxed),
+        bytes_read: meter.bytes_read.load(Relaxed),
+        end: file.map(|file| file.tail.end.clone()).unwrap_or_default(),
+    };
+    let columns = |file: &OrcFile| FileColumns {
+        stored: file.stored_schema.fields().clone(),
+        recorded: recorded::columns_in(file),
+    };
+    (survey, file.map(columns))
 }

@@ -3,17 +3,20 @@
 use arrow::datatypes::{Field, Fields, Schema};
 
 use super::{
-    TableOptions,
+    Reads, TableOptions,
     merge::MergedColumns,
     partitions::Partitions,
-    recorded,
+    sample::Sample,
     survey::{Survey, Surveyor},
     walk::Found,
 };
-use crate::{Result, storage::concurrent};
+use crate::{
+    Result,
+    storage::{FileEnd, concurrent},
+};
 
 /// How many tails are read before they are merged and, past the cache, let go.
-const TAILS_AT_ONCE: usize = 256;
+const TAILS_AT_ONCE: usize = 512;
 
 #[derive(Default)]
 pub(super) struct Tails {
@@ -21,8 +24,10 @@ pub(super) struct Tails {
     pub columns: Vec<Field>,
     /// The different partition columns that the files record.
     pub records: Vec<Fields>,
-    /// One for each file, or none under a given schema.
+    /// One for each file; only for the first after a [`Sample`], and none under a given schema.
     pub surveys: Vec<Survey>,
+    /// What the sample cost.
+    pub sampled: Reads,
 }
 
 impl Tails {
@@ -51,18 +56,25 @@ impl Tails {
         let partition_columns = partitions.fields();
         let mut merged = MergedColumns::new(&partition_columns, options.scan.case_sensitive);
         let mut tails = Self::default();
+        let mut sample = Sample::take(files, &surveyor, options)?;
+        tails.sampled = sample.reads;
         let mut room_bytes = options.tail_cache_bytes;
-        for files in files.chunks(TAILS_AT_ONCE) {
+        let mut rest = files;
+        while !rest.is_empty() && !sample.is_enough() {
+            let count = if sample.is_in_use() { tails.surveys.len().max(1) } else { TAILS_AT_ONCE };
+            let files;
+            (files, rest) = rest.split_at(count.min(TAILS_AT_ONCE).min(rest.len()));
             let surveys = concurrent::map(options.concurrency(), files, survey)?;
-            for (found, mut survey) in files.iter().zip(surveys) {
-                if let Some(file) = survey.tail.take() {
-                    merged.add(file.stored_schema.fields(), found.entry.path())?;
-                    tails.add_record(recorded::columns_in(&file));
-                    let size_bytes = file.tail.memory_bytes();
-                    if size_bytes <= room_bytes && !partitions.is_ruled_out(found.partition) {
-                        room_bytes -= size_bytes;
-                        survey.tail = Some(file);
-                    }
+            for (found, (mut survey, columns)) in files.iter().zip(surveys) {
+                sample.add(&survey, columns.as_ref());
+                if let Some(columns) = columns {
+                    merged.add(&columns.stored, found.entry.path())?;
+                    tails.add_record(columns.recorded);
+                }
+                if survey.end.size_bytes() <= room_bytes && !partitions.is_ruled_out(found.partition) {
+                    room_bytes -= survey.end.size_bytes();
+                } else {
+                    survey.end = FileEnd::default();
                 }
                 tails.surveys.push(survey);
             }

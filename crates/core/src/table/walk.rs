@@ -208,8 +208,9 @@ impl<'a, 'w> Walk<'a, 'w> {
         let mut requests = Vec::new();
         for Node { found, positions, .. } in &folders {
             hive::refuse_acid(&found.entry)?;
-            let is_wanted_whole =
-                self.options.scan.schema.is_none() && self.roots[found.root].glob.is_matched(positions);
+            let may_skip_folders =
+                self.options.scan.schema.is_some() && self.options.partition_filter.is_some();
+            let is_wanted_whole = !may_skip_folders && self.roots[found.root].glob.is_matched(positions);
             requests.push(Request { folder: &found.entry, is_wanted_whole });
         }
         let listings = self.lister.list(&requests)?;

@@ -63,8 +63,9 @@ fn slow_storage_gets_one_call_for_each_step() {
         .map(|policy| filtered(policy, Predicate::like("ip", "97.%")))
         .into();
     assert_eq!(remote.ids, [NEEDLE]);
-    // The tail; each stripe's footer, index and filter column; the match's indexes and data.
-    assert_eq!(remote.calls, 1 + 4 * 3 + 2);
+    // The tail, with the last stripe's footer; the other footers; each stripe's index and filter column;
+    // the match's indexes and data.
+    assert_eq!(remote.calls, 1 + 3 + 4 * 2 + 2);
     assert!(local.metrics.bytes_read < remote.metrics.bytes_read);
 }
 

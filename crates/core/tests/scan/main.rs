@@ -4,6 +4,7 @@
 
 mod bytes_read;
 mod driving;
+mod far;
 mod limits;
 mod selectivity;
 mod tasks;

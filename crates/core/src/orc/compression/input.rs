@@ -4,10 +4,9 @@
 //! only in part. So what is fetched ahead is a forecast, and a miss is read from storage: a wrong
 //! forecast costs a request, never a row.
 
-use std::{collections::VecDeque, ops::Range};
+use std::{mem, ops::Range, sync::Arc};
 
-use bytes::Bytes;
-
+use super::rounds::{Offer, Pieces, Rounds};
 use crate::{
     Error, Result,
     sizes::{length, to_usize},
@@ -17,25 +16,24 @@ use crate::{
 #[derive(Clone)]
 pub(crate) struct StoredStream {
     storage: Storage,
-    /// Where the stream lies in the file. Every other offset is relative to its start.
+    /// Where the stream lies in the file. Callers' offsets are relative to its start.
     extent: Range<u64>,
-    /// Fetched pieces and their offsets, ascending.
-    held: VecDeque<(u64, Bytes)>,
-    /// What is forecast and not yet fetched, ascending.
-    forecast: VecDeque<Range<u64>>,
-    /// How much of the forecast to fetch at a time.
-    round_bytes: u64,
+    held: Pieces,
+    /// Ascending ranges of the file, until they are fetched ahead.
+    forecast: Vec<Range<u64>>,
+    /// Where the rest of the forecast comes from, and this stream's number there.
+    rounds: Option<(Arc<Rounds>, usize)>,
 }
-
-/// A stream fetches at least this much of its forecast at a time, whatever the budget.
-const MIN_ROUND_BYTES: u64 = 64 << 10;
 
 /// A miss on slow storage reads at least this much, so that a chunk header brings its body along.
 const MIN_MISS_BYTES: u64 = 256 << 10;
 
 impl StoredStream {
-    pub fn new(storage: Storage, extent: Range<u64>, forecast: Vec<Range<u64>>) -> Self {
-        Self { storage, extent, held: VecDeque::new(), forecast: forecast.into(), round_bytes: u64::MAX }
+    pub fn new(storage: Storage, extent: Range<u64>, mut forecast: Vec<Range<u64>>) -> Self {
+        for range in &mut forecast {
+            *range = extent.start + range.start..extent.start + range.end;
+        }
+        Self { storage, extent, held: Pieces::new(), forecast, rounds: None }
     }
 
     pub fn len(&self) -> u64 {
@@ -43,34 +41,14 @@ impl StoredStream {
     }
 
     /// Fetches the forecasts of `inputs` in one call. If they exceed `budget_bytes`, each input gets
-    /// its share now and fetches as much again whenever that runs out.
+    /// a share now and the rest in [`Rounds`].
     pub fn fetch_ahead(storage: &Storage, inputs: &mut [&mut StoredStream], budget_bytes: u64) -> Result<()> {
-        let forecast_bytes = |input: &StoredStream| input.forecast.iter().map(length).sum::<u64>();
-        let total: u64 = inputs.iter().map(|input| forecast_bytes(input)).sum();
-        let rounds = total.div_ceil(budget_bytes.max(1)).max(1);
-        for input in inputs.iter_mut() {
-            input.round_bytes = forecast_bytes(input).div_ceil(rounds).max(MIN_ROUND_BYTES);
-        }
-        Self::fetch_round(storage, inputs)
-    }
-
-    fn fetch_round(storage: &Storage, inputs: &mut [&mut StoredStream]) -> Result<()> {
-        let (mut owners, mut ranges) = (Vec::new(), Vec::new());
-        for (owner, input) in inputs.iter_mut().enumerate() {
-            let mut allowance = input.round_bytes;
-            while let Some(next) = input.forecast.front_mut().filter(|_| allowance > 0) {
-                let size = length(next).min(allowance);
-                owners.push((owner, next.start));
-                ranges.push(input.extent.start + next.start..input.extent.start + next.start + size);
-                allowance -= size;
-                next.start += size;
-                if next.is_empty() {
-                    input.forecast.pop_front();
-                }
-            }
-        }
-        for ((owner, offset), bytes) in owners.into_iter().zip(storage.fetch(&ranges)?) {
-            inputs[owner].held.push_back((offset, bytes));
+        let forecasts = inputs.iter_mut().map(|input| mem::take(&mut input.forecast)).collect();
+        let (rounds, first) = Rounds::start(storage, forecasts, budget_bytes)?;
+        let rounds = Arc::new(rounds);
+        for (number, (input, pieces)) in inputs.iter_mut().zip(first).enumerate() {
+            input.held = pieces;
+            input.rounds = Some((rounds.clone(), number));
         }
         Ok(())
     }
@@ -115,23 +93,26 @@ impl StoredStream {
 
     /// Drops the pieces before `offset`, and says where it lies in the first one that is left.
     fn find(&mut self, offset: u64) -> Option<usize> {
-        while self.held.front().is_some_and(|(start, bytes)| start + bytes.len() as u64 <= offset) {
+        let in_file = self.extent.start.saturating_add(offset);
+        while self.held.front().is_some_and(|(start, bytes)| start + bytes.len() as u64 <= in_file) {
             self.held.pop_front();
         }
-        self.held.front().and_then(|(start, _)| offset.checked_sub(*start)).map(to_usize)
+        self.held.front().and_then(|(start, _)| in_file.checked_sub(*start)).map(to_usize)
     }
 
     fn fetch_missing(&mut self, offset: u64, size: u64) -> Result<()> {
-        self.forecast.retain(|range| range.end > offset);
-        if let Some(next) = self.forecast.front_mut().filter(|next| next.start <= offset) {
-            next.start = offset;
-            return Self::fetch_round(&self.storage.clone(), &mut [self]);
+        let in_file = self.extent.start + offset;
+        let offer = match (self.held.front(), &self.rounds) {
+            (None, Some((rounds, number))) => rounds.take(*number, in_file, size)?,
+            (next_held, _) => Offer::NothingBefore(next_held.map(|(start, _)| *start)),
+        };
+        match offer {
+            Offer::Pieces(pieces) => self.held = pieces,
+            Offer::NothingBefore(next) => {
+                let end = next.unwrap_or(self.extent.end).min(in_file + size.max(MIN_MISS_BYTES));
+                self.held.push_front((in_file, self.storage.fetch_one(in_file..end)?));
+            }
         }
-        let next_held = self.held.front().map(|(start, _)| *start);
-        let next = next_held.or(self.forecast.front().map(|range| range.start)).unwrap_or(self.len());
-        let end = next.min(offset + size.max(MIN_MISS_BYTES));
-        let bytes = self.storage.fetch_one(self.extent.start + offset..self.extent.start + end)?;
-        self.held.push_front((offset, bytes));
         Ok(())
     }
 }

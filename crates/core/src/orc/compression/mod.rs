@@ -3,11 +3,13 @@
 mod codec;
 mod input;
 mod pool;
+mod rounds;
 mod stream;
 
 pub(crate) use codec::{Codec, check_metadata_size};
 pub(crate) use input::StoredStream;
 pub(crate) use pool::Pool;
+pub(crate) use rounds::Rounds;
 pub(crate) use stream::{Demand, PADDING, Stream, StreamPosition};
 
 /// The bytes before each compression chunk.

@@ -322,9 +322,9 @@ impl Drop for Stream {
 impl Stream {
     /// An uncompressed stream that reads `bytes` a few at a time, so that runs cross refills.
     pub fn of(bytes: &[u8]) -> Self {
-        use crate::storage::{IoPolicy, Meter, Storage};
+        use crate::storage::{Meter, Storage};
         let (source, meter) = (Arc::new(bytes::Bytes::copy_from_slice(bytes)), Meter::new(None));
-        let storage = Storage { source, policy: IoPolicy::local(), meter: meter.clone() };
+        let storage = Storage::new(source, meter.clone());
         let codec = Codec { kind: crate::orc::format::proto::CompressionKind::None, block_bytes: 7 };
         Self::new(
             StoredStream::new(storage, 0..bytes.len() as u64, Vec::new()),

@@ -18,7 +18,7 @@ use crate::{
         trust,
     },
     sizes::{length, to_usize},
-    storage::Storage,
+    storage::{FileEnd, Storage},
 };
 
 const MAGIC: &[u8] = b"ORC";
@@ -55,6 +55,9 @@ pub(crate) struct Tail {
     /// Encoded `ColumnStatistics`, by column id.
     pub statistics: Vec<Bytes>,
     pub user_metadata: Vec<proto::UserMetadataItem>,
+    /// What came with the tail and may be asked for again: the tail itself, the last stripe's footer,
+    /// and all of a very small file.
+    pub end: FileEnd,
     metadata: Range<u64>,
     stored_metadata: OnceLock<Bytes>,
 }
@@ -66,7 +69,7 @@ impl Tail {
             return Self::new(proto::PostScript::default(), proto::Footer::default(), 0..0);
         }
         let guess = storage.policy.tail_guess_bytes.max(MAX_POSTSCRIPT_BYTES);
-        let end_start = size.saturating_sub(guess);
+        let end_start = storage.end.start().unwrap_or(size.saturating_sub(guess));
         let end = storage.fetch_one(end_start..size)?;
         let (postscript, postscript_bytes) = parse_postscript(&end, storage)?;
         let footer_end = size - postscript_bytes;
@@ -76,18 +79,17 @@ impl Tail {
             starts.ok_or_else(|| Error::corrupt("the file is shorter than its own footer"))?;
         check_metadata_size(postscript.footer_length()).map_err(|e| e.at("cannot read the file footer"))?;
 
-        let held =
-            |from: u64, to: u64| &end[to_usize(from.max(end_start) - end_start)..to_usize(to - end_start)];
-        let before = storage.fetch_one(footer_start..end_start)?;
-        let stored = Bytes::from([&before, held(footer_start, footer_end)].concat());
+        let read_start = footer_start.min(end_start);
+        let read = [storage.fetch_one(read_start..end_start)?, end].concat();
+        let read_from = |start: u64| &read[to_usize(start - read_start)..];
+        let stored = Bytes::copy_from_slice(&read_from(footer_start)[..to_usize(footer_end - footer_start)]);
         let footer = parse(codec(&postscript)?.decompress_all(&stored, pool), "file footer")?;
         let mut tail = Self::new(postscript, footer, metadata_start..footer_start)?;
         if tail.columns.is_empty() {
             return Err(Error::corrupt("the footer has no types"));
         }
-        if metadata_start >= end_start {
-            tail.stored_metadata = Bytes::copy_from_slice(held(metadata_start, footer_start)).into();
-        }
+        let kept_start = if read_start == 0 { 0 } else { tail.last_footer_start().max(read_start) };
+        tail.end = FileEnd::new(kept_start, read_from(kept_start));
         Ok(tail)
     }
 
@@ -127,16 +129,20 @@ impl Tail {
             row_index_stride,
             statistics: footer.statistics,
             user_metadata: footer.metadata,
+            end: FileEnd::default(),
             metadata,
             stored_metadata: OnceLock::new(),
         })
     }
 
-    /// Roughly what keeping the tail and its Arrow schema takes.
-    pub fn memory_bytes(&self) -> usize {
-        let statistics: usize = self.statistics.iter().map(Bytes::len).sum();
-        let parsed = 512 + 384 * self.columns.len() + 64 * self.stripes.len();
-        parsed + statistics + to_usize(self.metadata.end - self.metadata.start)
+    /// Where the last stripe's footer starts. Only metadata follows.
+    pub fn last_footer_start(&self) -> u64 {
+        self.stripes.last().map_or(self.metadata.start, |stripe| stripe.footer.start)
+    }
+
+    /// Where the file's footer starts, after the stripe statistics.
+    pub fn footer_start(&self) -> u64 {
+        self.metadata.end
     }
 
     /// Whether decimals of up to 18 digits are integer runs, as in the draft of format 2.

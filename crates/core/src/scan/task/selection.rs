@@ -16,15 +16,17 @@ pub(in crate::scan) struct Selection {
 
 impl Selection {
     pub fn new(task: &FileTask, tail: &Tail) -> Result<Self> {
-        let mut ranges = match &task.row_groups {
+        let ranges = match &task.row_groups {
             Some(row_groups) => rows_of_groups(row_groups, tail)?,
             None => std::iter::once(0..u64::MAX).collect(),
         };
-        for range in &mut ranges {
-            range.start = range.start.max(task.first_row);
-        }
-        ranges.retain(|range| !range.is_empty());
-        Ok(Self { ranges, left_out: task.rows_left_out.clone() })
+        Ok(Self { ranges, left_out: task.rows_left_out.clone() }.starting_at(task.first_row))
+    }
+
+    /// Without the rows before `first_row`.
+    pub fn starting_at(&self, first_row: u64) -> Self {
+        let ranges = self.ranges.iter().map(|range| range.start.max(first_row)..range.end);
+        Self { ranges: ranges.filter(|range| !range.is_empty()).collect(), left_out: self.left_out.clone() }
     }
 
     /// Whether any of `rows` is selected.
