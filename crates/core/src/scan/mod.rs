@@ -8,6 +8,7 @@ mod materialise;
 mod metrics;
 mod need;
 mod options;
+mod pace;
 mod position;
 mod probe;
 mod prune;
@@ -15,6 +16,7 @@ mod query;
 mod queue;
 mod schedule;
 mod task;
+mod window;
 mod work;
 
 use std::sync::Arc;

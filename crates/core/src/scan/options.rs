@@ -32,6 +32,8 @@ pub struct ScanOptions {
     pub(crate) max_gap_bytes: Option<u64>,
     pub(crate) max_waste_ratio: Option<f64>,
     pub(crate) memory_bytes: Option<usize>,
+    /// What this scan and others have between them. One row may take it all.
+    pub(crate) shared_memory_bytes: usize,
     pub(crate) split: Option<Range<u64>>,
 }
 
@@ -57,6 +59,7 @@ impl Default for ScanOptions {
             max_gap_bytes: None,
             max_waste_ratio: None,
             memory_bytes: None,
+            shared_memory_bytes: 0,
             split: None,
         }
     }
@@ -154,8 +157,9 @@ impl ScanOptions {
     }
 
     /// Caps the memory for fetched bytes, decompressed chunks, dictionaries and filter columns.
-    /// The scan works in smaller steps to stay under it, and fails if it cannot. Returned batches
-    /// are the caller's and do not count.
+    /// Near it the scan does less at once, and sets a dictionary that does not fit aside in a temporary
+    /// file. Returned batches are the caller's and do not count, but none is over half the cap unless it
+    /// is one row. A row larger than the cap is an error.
     #[must_use]
     pub fn with_memory_bytes(self, memory_bytes: usize) -> Self {
         Self { memory_bytes: Some(memory_bytes), ..self }

@@ -83,6 +83,11 @@ impl Rows {
         self.sources.after(self.batch.num_rows() - 1)
     }
 
+    /// The memory that the values and their positions hold.
+    pub fn size_bytes(&self) -> usize {
+        self.batch.get_array_memory_size() + self.batch.num_rows() * size_of::<u32>()
+    }
+
     /// The next rows, at most `most` and at least one, and the position that follows them.
     pub fn take(&mut self, most: usize) -> (RecordBatch, Position) {
         let slice = self.batch.slice(self.taken, most.min(self.remaining()));

@@ -1,6 +1,9 @@
 //! Runs the filter on its own columns, conjunct by conjunct, each only where rows are still alive.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use arrow::{
     array::{Array, ArrayRef},
@@ -8,15 +11,16 @@ use arrow::{
 };
 
 use super::{
-    block::{Block, alive, wanted},
+    block::{Block, alive, kept_by_all, wanted},
     fetch,
     file_scan::StripeJob,
+    pace::{Attempt, Pace},
 };
 use crate::{
     Error, ErrorKind, Result,
     orc::{
         format::{ColumnStreams, Stripe},
-        reader::{Cursor, CursorSource, Origin, read_dictionary},
+        reader::{Allowance, Cursor, CursorSource, Origin, read_dictionary},
     },
     predicate::{DictionaryResults, Leaf, Test, Truth, true_rows},
     storage::Reservation,
@@ -32,11 +36,10 @@ pub(super) struct Probe<'a> {
     job: &'a StripeJob,
     stripe: &'a Stripe,
     blocks: Vec<Block>,
-    /// The slots that every block has values for.
-    read: HashSet<usize>,
     /// By slot.
     dictionaries: HashMap<usize, ArrayRef>,
     dictionary_memory: Vec<Reservation>,
+    dictionary_allowance: Arc<Allowance>,
 }
 
 /// One pass over the live rows.
@@ -56,8 +59,10 @@ impl<'a> Probe<'a> {
     /// and of the columns for the caller's mask.
     pub fn run(job: &'a StripeJob, stripe: &'a Stripe, blocks: Vec<Block>) -> Result<Vec<Block>> {
         let query = &job.file.query;
-        let (read, dictionaries, dictionary_memory) = (HashSet::new(), HashMap::new(), Vec::new());
-        let mut probe = Self { job, stripe, blocks, read, dictionaries, dictionary_memory };
+        let (dictionaries, dictionary_memory) = (HashMap::new(), Vec::new());
+        // These dictionaries stay to the end, beside kept values and those that later passes look up.
+        let dictionary_allowance = Allowance::new(Pace::default().dictionary_bytes(query) / 2);
+        let mut probe = Self { job, stripe, blocks, dictionaries, dictionary_memory, dictionary_allowance };
         let mask_slots = query.mask.as_ref().map_or(&[][..], |mask| &mask.slots);
         let wanted: HashSet<_> = query.output.slots.iter().chain(mask_slots).copied().collect();
         let order = probe.order();
@@ -86,6 +91,8 @@ impl<'a> Probe<'a> {
                 enough_rows: u64::MAX,
             })?;
         }
+        let dictionary_memory = probe.dictionary_memory.into();
+        probe.blocks.iter_mut().for_each(|block| block.hold_dictionaries(&dictionary_memory));
         Ok(probe.blocks)
     }
 
@@ -122,7 +129,7 @@ impl<'a> Probe<'a> {
         leaves.retain(|leaf| !matches!(leaf.test, Test::IsNull));
         let worth_loading = |slot: usize| {
             let Origin::Stored { column, .. } = file.shapes[slot].leaf().origin else { return None };
-            let is_new = !self.read.contains(&slot) && !self.dictionaries.contains_key(&slot);
+            let is_new = !kept_by_all(&self.blocks, slot) && !self.dictionaries.contains_key(&slot);
             let is_string =
                 matches!(file.shapes[slot].leaf().field.data_type(), DataType::Utf8 | DataType::Binary);
             (is_new && is_string && stripe.dictionary_size(column)? <= alive * MAX_ENTRIES_PER_ROW)
@@ -133,9 +140,19 @@ impl<'a> Probe<'a> {
         let mut streams: Vec<_> = loads.values().map(dictionary).collect();
         ColumnStreams::fetch_ahead(stripe, &mut streams, file.query.fetch_bytes())?;
         let load = |((&slot, &column), streams): ((&usize, &usize), _)| {
-            Ok((slot, read_dictionary(stripe, &streams, file.shapes[slot].leaf(), column)?))
+            Ok((
+                slot,
+                read_dictionary(
+                    stripe,
+                    &streams,
+                    file.shapes[slot].leaf(),
+                    column,
+                    &self.dictionary_allowance,
+                )?,
+            ))
         };
         for (slot, entries) in file.query.each(loads.iter().zip(streams).collect(), load)? {
+            let Some(entries) = entries else { continue };
             self.dictionary_memory.push(stripe.storage.meter.reserve(entries.get_buffer_memory_size())?);
             self.dictionaries.insert(slot, entries);
         }
@@ -161,16 +178,81 @@ impl<'a> Probe<'a> {
     }
 
     fn pass(&mut self, pass: &Pass) -> Result<()> {
-        if self.blocks.is_empty() {
-            return Ok(());
+        let (mut waiting, mut pace) = (std::mem::take(&mut self.blocks), Pace::default());
+        while !waiting.is_empty() {
+            let (mut is_done, mut allowances) = (vec![false; waiting.len()], Vec::new());
+            let outcome = self.try_pass(pass, &pace, &mut waiting, &mut is_done, &mut allowances);
+            let mut is_done = is_done.into_iter();
+            self.blocks.extend(waiting.extract_if(.., |_| is_done.next() == Some(true)));
+            match outcome {
+                Ok(()) => {}
+                Err(Failure::Filtering(error)) => return Err(error),
+                Err(Failure::Reading(error)) => {
+                    self.blocks.iter_mut().for_each(Block::shed);
+                    let (file, stripe) = (&*self.job.file, self.stripe);
+                    let attempt = Attempt { file, stripe, slots: pass.slots, allowances: &allowances };
+                    pace.slow_down(error, &attempt, &mut waiting)?;
+                }
+            }
         }
+        self.blocks.retain(|block| block.alive() > 0);
+        self.blocks.sort_by_key(|block| block.rows.start);
+        // A slot is read for all blocks or for none.
+        for &slot in pass.slots {
+            if !kept_by_all(&self.blocks, slot) {
+                self.blocks.iter_mut().for_each(|block| block.release(slot));
+            }
+        }
+        self.blocks.iter_mut().try_for_each(Block::book_memory)
+    }
+
+    /// Sets `is_done` for each of `blocks` that it has dealt with, and adds the allowances of its readers to `allowances`.
+    fn try_pass(
+        &self,
+        pass: &Pass,
+        pace: &Pace,
+        blocks: &mut [Block],
+        is_done: &mut [bool],
+        allowances: &mut Vec<Arc<Allowance>>,
+    ) -> Result<(), Failure> {
+        let (file, stripe) = (&*self.job.file, self.stripe);
+        let new: Vec<_> = pass.slots.iter().copied().filter(|&slot| !kept_by_all(blocks, slot)).collect();
+        let (part_blocks, readers) = self.open(&new, blocks, pace).map_err(Failure::Reading)?;
+        allowances.extend(readers.iter().map(|reader| reader.allowance.clone()));
+        let parts = blocks.chunks_mut(part_blocks).zip(is_done.chunks_mut(part_blocks)).zip(readers);
+        let failures = file.query.each(parts.collect(), |((blocks, is_done), mut reader)| {
+            let (mut passed, mut is_enough) = (0, false);
+            for (block, is_done) in blocks.iter_mut().zip(is_done) {
+                stripe.storage.meter.check_cancelled()?;
+                if !is_enough {
+                    reader.allowance.allow_values(pace.value_bytes(&file.query));
+                    if let Err(error) = reader.read(&new, block) {
+                        return Ok(Some(error));
+                    }
+                    pass.filter(self.job, block)?;
+                    passed += block.alive() as u64;
+                    // Once there is no room to keep values, only reading them is in vain.
+                    let is_shed = new.iter().any(|&slot| block.values(slot).is_none());
+                    is_enough = if pass.conjunct.is_some() { passed >= pass.enough_rows } else { is_shed };
+                } else if pass.conjunct.is_some() {
+                    block.take_survivors();
+                }
+                *is_done = true;
+            }
+            Ok(None)
+        });
+        let failure = failures.map_err(Failure::Filtering)?.into_iter().flatten().next();
+        failure.map_or(Ok(()), |error| Err(Failure::Reading(error)))
+    }
+
+    /// How many of `blocks` each thread takes, and its reader of `slots`.
+    fn open(&self, slots: &[usize], blocks: &[Block], pace: &Pace) -> Result<(usize, Vec<PartReader>)> {
         let (file, stripe, dictionaries) = (&*self.job.file, self.stripe, &self.dictionaries);
-        let new: Vec<_> = pass.slots.iter().copied().filter(|&slot| self.read.insert(slot)).collect();
-        let shared = self.job.last_wave && self.blocks.len() > MIN_BLOCKS_PER_THREAD;
+        let shared = self.job.last_wave && blocks.len() > MIN_BLOCKS_PER_THREAD && pace.is_full();
         if shared {
-            stripe.fetch_row_indexes(new.iter().flat_map(|&slot| file.shapes[slot].columns()))?;
+            stripe.fetch_row_indexes(slots.iter().flat_map(|&slot| file.shapes[slot].columns()))?;
         }
-        let streams = fetch::streams(file, stripe, &new, &wanted(stripe, &self.blocks), |slot| {
+        let streams = fetch::streams(file, stripe, slots, &wanted(stripe, blocks), |slot| {
             dictionaries.contains_key(&slot)
         })?;
         let threads = if shared && streams.iter().all(|column| column.seekable) {
@@ -178,39 +260,44 @@ impl<'a> Probe<'a> {
         } else {
             1
         };
-        let part_blocks = self.blocks.len().div_ceil(threads).max(MIN_BLOCKS_PER_THREAD);
-        let mut parts = Vec::new();
-        for blocks in self.blocks.chunks_mut(part_blocks) {
+        let part_blocks = blocks.len().div_ceil(threads).max(MIN_BLOCKS_PER_THREAD);
+        let loaded_bytes = dictionaries.values().map(Array::get_buffer_memory_size).sum();
+        let mut readers = Vec::new();
+        for _ in blocks.chunks(part_blocks) {
+            let allowance = Allowance::new(pace.dictionary_bytes(&file.query).saturating_sub(loaded_bytes));
             let mut cursors = Vec::new();
-            for (slot, streams) in new.iter().zip(&streams) {
-                let source =
-                    CursorSource { shape: &file.shapes[*slot], streams, entries: dictionaries.get(slot) };
-                cursors.push(Cursor::new(stripe, source)?);
+            for (slot, streams) in slots.iter().zip(&streams) {
+                let (shape, entries) = (&file.shapes[*slot], dictionaries.get(slot));
+                cursors.push(Cursor::new(
+                    stripe,
+                    CursorSource { shape, streams, entries, allowance: &allowance },
+                )?);
             }
-            parts.push((blocks, cursors));
+            readers.push(PartReader { cursors, allowance });
         }
-        drop(streams);
+        Ok((part_blocks, readers))
+    }
+}
 
-        file.query.each(parts, |(blocks, mut cursors)| {
-            let mut passed = 0;
-            for block in blocks {
-                if passed >= pass.enough_rows {
-                    block.take_survivors()?;
-                    continue;
-                }
-                stripe.storage.meter.check_cancelled()?;
-                for (&slot, cursor) in new.iter().zip(&mut cursors) {
-                    cursor.read(block.rows.clone(), block.picks.as_deref())?;
-                    block.keep(slot, cursor.finish()?);
-                }
-                pass.filter(self.job, block)?;
-                passed += block.alive() as u64;
-            }
-            Ok(())
-        })?;
-        self.blocks.retain(|block| block.alive() > 0);
-        for slot in &pass.finished {
-            self.read.remove(slot);
+/// Why a pass has stopped early.
+enum Failure {
+    /// A slower pace may help.
+    Reading(Error),
+    Filtering(Error),
+}
+
+/// Reads one thread's blocks.
+struct PartReader {
+    cursors: Vec<Cursor>,
+    allowance: Arc<Allowance>,
+}
+
+impl PartReader {
+    /// `slots` has one for each cursor.
+    fn read(&mut self, slots: &[usize], block: &mut Block) -> Result<()> {
+        for (&slot, cursor) in slots.iter().zip(&mut self.cursors) {
+            cursor.read(block.rows.clone(), block.picks().as_deref())?;
+            block.keep(slot, cursor.finish()?);
         }
         Ok(())
     }

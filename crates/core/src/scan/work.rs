@@ -8,7 +8,7 @@ use std::{
 use arrow::{array::RecordBatch, buffer::BooleanBuffer};
 
 use super::{
-    block::{Block, alive, batch, fitting, kept_values, wanted},
+    block::{Block, alive, batch, wanted},
     file_scan::{FileScan, StripeJob},
     materialise::Materialise,
     need::Need,
@@ -16,6 +16,7 @@ use super::{
     probe::Probe,
     prune,
     query::Query,
+    window::WindowReader,
 };
 use crate::{Error, Result, orc::format::Stripe, sizes::to_usize};
 
@@ -47,6 +48,7 @@ enum Phase {
         unpruned_groups: usize,
         answered: usize,
         asked: usize,
+        reader: WindowReader,
     },
     Materialise(Materialise),
 }
@@ -161,8 +163,9 @@ fn open_stripe(job: StripeJob) -> Result<Outcome> {
 
 fn probe(job: &StripeJob, stripe: &Stripe, groups: &[usize]) -> Result<Phase> {
     let blocks = Probe::run(job, stripe, Block::of_groups(job, stripe, groups)?)?;
-    if job.file.query.mask.is_some() && !blocks.is_empty() {
-        return Ok(Phase::Mask { blocks, unpruned_groups: groups.len(), answered: 0, asked: 0 });
+    if let Some(mask) = job.file.query.mask.as_ref().filter(|_| !blocks.is_empty()) {
+        let reader = WindowReader::new(&mask.slots, MASK_ROWS, 1);
+        return Ok(Phase::Mask { blocks, unpruned_groups: groups.len(), answered: 0, asked: 0, reader });
     }
     matched(job, stripe, blocks, groups.len())
 }
@@ -188,13 +191,13 @@ fn matched(
         blocks.retain(|block| block.alive() > 0);
     }
     query.counters.row_groups_read.add(groups(&blocks));
-    Ok(Phase::Materialise(Materialise::new(blocks)))
+    Ok(Phase::Materialise(Materialise::new(&job.file, blocks)))
 }
 
 impl OpenStripe {
     fn advance(mut self: Box<Self>) -> Result<Outcome> {
         let (file, query) = (&*self.job.file, &self.job.file.query);
-        let (outputs, rows) = match (&mut self.phase, &query.mask) {
+        let (outputs, bytes) = match (&mut self.phase, &query.mask) {
             (Phase::Probe { groups }, _) => {
                 self.phase = probe(&self.job, &self.stripe, groups)?;
                 (Vec::new(), 0)
@@ -202,17 +205,14 @@ impl OpenStripe {
             (Phase::Materialise(rest), _) => {
                 let batches = rest.next_window(&self.job, &self.stripe)?;
                 self.next_row = batches.last().map_or(self.next_row, |last| last.end().row);
-                let rows = batches.iter().map(Rows::remaining).sum();
-                (batches.into_iter().map(Output::Rows).collect(), rows)
+                let bytes = batches.iter().map(Rows::size_bytes).sum();
+                (batches.into_iter().map(Output::Rows).collect(), bytes)
             }
-            (Phase::Mask { blocks, answered, asked, .. }, Some(mask)) if *answered < blocks.len() => {
-                let rest = &blocks[*answered..];
-                let offered =
-                    &rest[..fitting(rest, MASK_ROWS.min(8 * query.window_bytes() / file.row_bytes))];
-                *asked += offered.len();
-                let arrays =
-                    mask.slots.iter().map(|&slot| kept_values(offered, slot)).collect::<Result<_>>()?;
-                let probe = batch(mask, arrays, alive(offered))?;
+            (Phase::Mask { blocks, answered, asked, reader, .. }, Some(mask)) if *answered < blocks.len() => {
+                let window = reader.next(file, &self.stripe, blocks, *answered)?;
+                *asked += window.piece_lengths[0];
+                let arrays = mask.slots.iter().map(|slot| window.arrays[slot][0].clone()).collect();
+                let probe = batch(mask, arrays, alive(&blocks[*answered..*asked]))?;
                 query.counters.rows_masked.add(probe.num_rows());
                 (vec![Output::Probe(probe)], 0)
             }
@@ -221,11 +221,10 @@ impl OpenStripe {
                 (Vec::new(), 0)
             }
         };
-        Ok(self.outcome(outputs, rows))
+        Ok(self.outcome(outputs, bytes))
     }
 
-    fn outcome(self: Box<Self>, outputs: Vec<Output>, rows: usize) -> Outcome {
-        let bytes = rows.saturating_mul(self.job.file.row_bytes);
+    fn outcome(self: Box<Self>, outputs: Vec<Output>, bytes: usize) -> Outcome {
         if matches!(&self.phase, Phase::Materialise(rest) if rest.is_done()) {
             self.job.file.query.counters.bytes_done.add(self.job.size_bytes());
             return Outcome { outputs, bytes, next: Vec::new() };

@@ -152,6 +152,7 @@ impl TableInput {
         let at_once = options.threads.min(input.parts()).max(1);
         input.options.threads = options.threads / at_once;
         input.options.memory_bytes = options.memory_bytes.map(|bytes| (bytes / at_once).max(MIN_SCAN_BYTES));
+        input.options.shared_memory_bytes = options.memory_bytes.unwrap_or(0);
         input
     }
 

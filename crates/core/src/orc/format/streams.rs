@@ -105,6 +105,12 @@ impl ColumnStreams {
         self
     }
 
+    /// Only the streams for whose column and kind `keep` is true.
+    pub fn keeping(mut self, keep: impl Fn(usize, StreamKind) -> bool) -> Self {
+        self.planned.retain(|planned| keep(planned.column, planned.kind));
+        self
+    }
+
     /// Where requests are slow, fetches in one call what `all` will read, up to `budget_bytes`.
     pub fn fetch_ahead(stripe: &Stripe, all: &mut [Self], budget_bytes: u64) -> Result<()> {
         if stripe.storage.policy.on_demand {

@@ -1,15 +1,18 @@
 //! Chooses a reader for each column of a stripe, by its type and encoding.
 
+use std::sync::Arc;
+
 use arrow::{
     array::{ArrayRef, BooleanBufferBuilder},
     datatypes::{DataType, Date32Type, Float32Type, Float64Type, Int16Type, Int32Type, Int64Type},
 };
 
 use super::{
-    Marked, Origin, Shape, ValueReader,
+    Allowance, Marked, Origin, Shape, ValueReader,
     clock::{Clock, convert_days},
     decimal::{Decimals, decimal_array},
     dictionary::{Dictionary, DictionaryStrings, Entries},
+    fixed_bytes,
     nested::{Collections, Member, Repeated, Structs, Unions, Widened},
     nulls::ColumnReader,
     primitive::{Booleans, Finish, Floats, Integers, TinyIntegers, array_of},
@@ -38,6 +41,7 @@ pub(super) struct Builder<'a> {
     pub streams: &'a ColumnStreams,
     /// The dictionary of the one string column, if its batches are to be dictionary arrays.
     pub entries: Option<&'a ArrayRef>,
+    pub allowance: &'a Arc<Allowance>,
 }
 
 impl Builder<'_> {
@@ -45,7 +49,12 @@ impl Builder<'_> {
         let name = shape.field.name();
         let (column, values): (_, Box<dyn ValueReader>) = match &shape.origin {
             Origin::Constant(value) => {
-                return Ok(ColumnReader::new(name.clone(), None, Box::new(Repeated(value.clone()))));
+                let repeated = Repeated {
+                    value: value.clone(),
+                    value_bytes: fixed_bytes(shape),
+                    allowance: self.allowance.clone(),
+                };
+                return Ok(ColumnReader::new(name.clone(), None, Box::new(repeated)));
             }
             Origin::Member { column, child } => (*column, Box::new(Member(self.reader(child)?))),
             Origin::Stored { column, decoded, children } => {
@@ -71,6 +80,7 @@ impl Builder<'_> {
         children: &[Shape],
     ) -> Result<Box<dyn ValueReader>> {
         let (tail, stored) = (&self.stripe.tail, &self.stripe.tail.columns[column]);
+        let element_bytes = children.iter().map(fixed_bytes).sum();
         let children = children.iter().map(|child| self.reader(child)).collect::<Result<Vec<_>>>()?;
         let raw = || self.marked(column, Data, |stream| stream);
         Ok(match decoded {
@@ -140,6 +150,8 @@ impl Builder<'_> {
             DataType::List(element) | DataType::Map(element, _) => Box::new(Collections {
                 stored_lengths: self.runs(column, Length, false)?,
                 element: element.clone(),
+                element_bytes,
+                allowance: self.allowance.clone(),
                 may_drop_entries: shape.options.rewrite.is_none() && !shape.options.like_apache_orc,
                 children,
                 lengths: Vec::new(),
@@ -160,7 +172,7 @@ impl Builder<'_> {
         })
     }
 
-    fn marked<D>(
+    pub fn marked<D>(
         &self,
         column: usize,
         kind: StreamKind,
@@ -172,7 +184,7 @@ impl Builder<'_> {
         Ok(Marked { decoder: decoder(stream), marks })
     }
 
-    fn runs<T: Lane>(
+    pub fn runs<T: Lane>(
         &self,
         column: usize,
         kind: StreamKind,
@@ -213,6 +225,7 @@ impl Builder<'_> {
                 data: self.marked(column, Data, |stream| stream)?,
                 stored_lengths: self.runs(column, Length, false)?,
                 content: self.content(shape, column),
+                allowance: self.allowance.clone(),
                 lengths: Vec::new(),
                 bytes: Vec::new(),
                 scratch: Vec::new(),
@@ -225,7 +238,12 @@ impl Builder<'_> {
                 Entries::Lazy { dictionary: Box::new(self.dictionary(shape, column)?), lengths: Vec::new() }
             }
         };
-        Ok(Box::new(DictionaryStrings { data: self.runs(column, Data, false)?, keys: Vec::new(), entries }))
+        Ok(Box::new(DictionaryStrings {
+            data: self.runs(column, Data, false)?,
+            keys: Vec::new(),
+            entries,
+            allowance: self.allowance.clone(),
+        }))
     }
 
     pub fn dictionary(&self, shape: &Shape, column: usize) -> Result<Dictionary> {

@@ -1,10 +1,10 @@
 //! A column reader that moves forward through a stripe, by seeking where it can.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use arrow::array::ArrayRef;
 
-use super::{Shape, build::Builder, nulls::ColumnReader};
+use super::{Allowance, Shape, build::Builder, nulls::ColumnReader};
 use crate::{
     Result,
     orc::{
@@ -23,6 +23,7 @@ pub(crate) struct CursorSource<'a> {
     pub streams: &'a ColumnStreams,
     /// The column's dictionary, to get dictionary arrays that share it.
     pub entries: Option<&'a ArrayRef>,
+    pub allowance: &'a Arc<Allowance>,
 }
 
 pub(crate) struct Cursor {
@@ -35,14 +36,9 @@ pub(crate) struct Cursor {
 
 impl Cursor {
     pub fn new(stripe: &Stripe, source: CursorSource) -> Result<Self> {
-        let reader =
-            Builder { stripe, streams: source.streams, entries: source.entries }.reader(source.shape)?;
-        Ok(Self {
-            reader,
-            stride: source.streams.seekable.then_some(stripe.stride),
-            next_row: 0,
-            batch_rows: 0,
-        })
+        let CursorSource { shape, streams, entries, allowance } = source;
+        let reader = Builder { stripe, streams, entries, allowance }.reader(shape)?;
+        Ok(Self { reader, stride: streams.seekable.then_some(stripe.stride), next_row: 0, batch_rows: 0 })
     }
 
     /// Adds to the batch the stripe's `rows`, or those at the offsets `picks` in them. They must

@@ -9,10 +9,13 @@ use arrow::{
 };
 
 use super::{
-    Marked, Shape, ValueReader,
+    Allowance, Marked, Shape, ValueReader,
     build::Builder,
+    disk_dictionary::DiskDictionary,
     nulls::spread,
-    strings::{COPY_BYTES, StringKind, byte_array, total_length, trim_padding},
+    strings::{
+        COPY_BYTES, MAX_RESERVED_BYTES, StringKind, byte_array, take_room, total_length, trim_padding,
+    },
 };
 use crate::{
     Error, Result,
@@ -62,18 +65,27 @@ impl Dictionary {
         }
     }
 
-    fn load(&mut self, entries: usize) -> Result<()> {
+    /// Whether the first `entries` have found room. If not, only [`Self::move_to_disk`] may follow.
+    fn load(&mut self, entries: usize, allowance: &Allowance) -> Result<bool> {
+        const INDEX_BYTES: usize = size_of::<i32>() + size_of::<usize>();
         let (first, mut start) = (self.lengths.len(), self.bytes.len() - COPY_BYTES);
         if entries <= first {
-            return Ok(());
+            return Ok(true);
         }
-        let index_bytes = entries * (size_of::<i32>() + size_of::<usize>());
+        if !allowance.take_for_dictionary((entries - first) * INDEX_BYTES) {
+            return Ok(false);
+        }
+        let index_bytes = entries * INDEX_BYTES;
         self.memory.resize(index_bytes + start)?;
         self.stored_lengths
             .read(Rows::all(entries - first), &mut self.lengths)
             .map_err(|e| e.at("LENGTH stream"))?;
         let size = total_length(&self.lengths[first..])?;
+        if !allowance.take_for_dictionary(size) {
+            return Ok(false);
+        }
         self.memory.resize(index_bytes + start + size)?;
+        self.bytes.reserve(size.min(MAX_RESERVED_BYTES));
         self.bytes.truncate(start);
         let append = |piece: &[u8]| self.bytes.extend_from_slice(piece);
         self.stored_bytes.read_pieces(size, 1, append).map_err(|e| e.at("DICTIONARY_DATA stream"))?;
@@ -87,7 +99,33 @@ impl Dictionary {
             start += length;
             self.longest = self.longest.max(length);
         }
-        Ok(())
+        Ok(true)
+    }
+
+    /// All the entries, loaded or not.
+    fn move_to_disk(&mut self) -> Result<DiskDictionary> {
+        let mut on_disk = DiskDictionary::create()?;
+        for (&start, length) in self.starts.iter().zip(&self.lengths) {
+            on_disk.push(&self.bytes[start..][..length.unsigned_abs() as usize])?;
+        }
+        let (mut lengths, mut entry) = (self.lengths.split_off(on_disk.len()), Vec::new());
+        while on_disk.len() < self.size {
+            if lengths.is_empty() {
+                let next = Rows::all((self.size - on_disk.len()).min(1 << 14));
+                self.stored_lengths.read(next, &mut lengths).map_err(|e| e.at("LENGTH stream"))?;
+            }
+            for length in lengths.drain(..) {
+                entry.clear();
+                let append = |piece: &[u8]| entry.extend_from_slice(piece);
+                let read = self.stored_bytes.read_pieces(total_length(&[length])?, 1, append);
+                read.map_err(|e| e.at("DICTIONARY_DATA stream"))?;
+                if self.content.padded {
+                    trim_padding(&mut [length], &mut entry)?;
+                }
+                on_disk.push(&entry)?;
+            }
+        }
+        Ok(on_disk)
     }
 
     /// Copies the entries of `keys`, which are at most `WIDTH` bytes long, `WIDTH` bytes at a time.
@@ -124,15 +162,23 @@ fn entries_reached(keys: &[i32], size: usize) -> Result<usize> {
 
 pub(super) enum Entries {
     /// Looked up for each row.
-    Lazy { dictionary: Box<Dictionary>, lengths: Vec<i32> },
+    Lazy {
+        dictionary: Box<Dictionary>,
+        lengths: Vec<i32>,
+    },
     /// Loaded whole beforehand; batches are dictionary arrays that share it.
     Shared(ArrayRef),
+    OnDisk {
+        dictionary: DiskDictionary,
+        text: bool,
+    },
 }
 
 pub(super) struct DictionaryStrings {
     pub data: Marked<IntegerDecoder<i32>>,
     pub keys: Vec<i32>,
     pub entries: Entries,
+    pub allowance: Arc<Allowance>,
 }
 
 impl ValueReader for DictionaryStrings {
@@ -144,7 +190,7 @@ impl ValueReader for DictionaryStrings {
         self.data.decoder.read(rows, &mut self.keys).map_err(|e| e.at("DATA stream"))
     }
 
-    fn finish(&mut self, _: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+    fn finish(&mut self, len: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
         let (dictionary, lengths) = match &mut self.entries {
             Entries::Lazy { dictionary, lengths } => (dictionary, lengths),
             Entries::Shared(entries) => {
@@ -153,10 +199,20 @@ impl ValueReader for DictionaryStrings {
                 // SAFETY: every key of a valid row was just checked against the entries.
                 return Ok(Arc::new(unsafe { DictionaryArray::new_unchecked(keys, entries.clone()) }));
             }
+            Entries::OnDisk { dictionary, text } => {
+                entries_reached(&self.keys, dictionary.len())?;
+                let (mut lengths, bytes) = dictionary.look_up(&self.keys, &self.allowance)?;
+                self.keys.clear();
+                return byte_array(&mut lengths, bytes, nulls, *text, false);
+            }
         };
-        dictionary.load(entries_reached(&self.keys, dictionary.size)?)?;
+        if !dictionary.load(entries_reached(&self.keys, dictionary.size)?, &self.allowance)? {
+            let text = dictionary.content.text;
+            self.entries = Entries::OnDisk { dictionary: dictionary.move_to_disk()?, text };
+            return self.finish(len, nulls);
+        }
         lengths.extend(self.keys.iter().map(|key| dictionary.lengths[key.cast_unsigned() as usize]));
-        let size = total_length(lengths)?;
+        let size = take_room(lengths, &self.allowance)?;
         let bytes = match dictionary.longest {
             0..=16 => dictionary.copy_short::<16>(&self.keys, lengths, size),
             17..=COPY_BYTES => dictionary.copy_short::<COPY_BYTES>(&self.keys, lengths, size),
@@ -167,18 +223,22 @@ impl ValueReader for DictionaryStrings {
     }
 }
 
-/// All the entries of the dictionary that `streams` has for the column of `shape`.
+/// All the entries of the dictionary that `streams` has for the column of `shape`; `None` if
+/// `allowance` has no room for them.
 pub(crate) fn read_dictionary(
     stripe: &Stripe,
     streams: &ColumnStreams,
     shape: &Shape,
     column: usize,
-) -> Result<ArrayRef> {
+    allowance: &Arc<Allowance>,
+) -> Result<Option<ArrayRef>> {
     let read = || {
-        let mut all = Builder { stripe, streams, entries: None }.dictionary(shape, column)?;
-        all.load(all.size)?;
+        let mut all = Builder { stripe, streams, entries: None, allowance }.dictionary(shape, column)?;
+        if !all.load(all.size, allowance)? {
+            return Ok(None);
+        }
         all.bytes.truncate(all.bytes.len() - COPY_BYTES);
-        byte_array(&mut all.lengths, all.bytes, None, all.content.text, all.ascii)
+        byte_array(&mut all.lengths, all.bytes, None, all.content.text, all.ascii).map(Some)
     };
     read().map_err(|error| error.in_column(shape.field.name()))
 }

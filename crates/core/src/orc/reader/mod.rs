@@ -3,24 +3,29 @@
 //! A reader gathers only values that are present, densely. Nulls, its own and those of the structs
 //! around it, are spread in once, when a batch is finished.
 
+mod allowance;
 mod build;
 mod clock;
 mod cursor;
 mod decimal;
 mod dictionary;
+mod disk_dictionary;
 mod nested;
 mod nulls;
 mod primitive;
 mod shape;
+mod sizer;
 mod strings;
 mod timestamp;
 
 use std::sync::Arc;
 
+pub(crate) use allowance::Allowance;
 use arrow::{array::ArrayRef, buffer::NullBuffer};
 pub(crate) use cursor::{Cursor, CursorSource};
 pub(crate) use dictionary::{plain, read_dictionary};
 pub(crate) use shape::{Origin, Shape, ShapeOptions, Slot};
+pub(crate) use sizer::{Sizer, fixed_bytes};
 
 use crate::{
     Result,
@@ -52,8 +57,9 @@ impl<D> Marked<D> {
     }
 }
 
-/// Takes a finished batch's values, and leaves room for a next one of the same size.
+/// Takes a finished batch's values, and leaves room for a next one of the same size, unless that is large.
 fn take_batch<T>(values: &mut Vec<T>) -> Vec<T> {
-    let room = if values.len() > 1024 { values.len() + values.len() / 16 } else { 0 };
+    let is_usual = values.len() > 1024 && size_of_val(&values[..]) <= 2 << 20;
+    let room = if is_usual { values.len() + values.len() / 16 } else { 0 };
     std::mem::replace(values, Vec::with_capacity(room))
 }

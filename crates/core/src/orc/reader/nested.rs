@@ -13,9 +13,9 @@ use arrow::{
 };
 
 use super::{
-    Marked, ValueReader,
+    Allowance, Marked, ValueReader,
     nulls::{ColumnReader, spread},
-    strings::{take_offsets, total_length},
+    strings::{sum, take_offsets, total_length},
 };
 use crate::{
     Error, Result,
@@ -66,6 +66,9 @@ pub(super) struct Collections {
     pub stored_lengths: Marked<IntegerDecoder<i32>>,
     /// The list's item, or the map's entries.
     pub element: FieldRef,
+    /// What each element takes, apart from its own text and elements.
+    pub element_bytes: usize,
+    pub allowance: Arc<Allowance>,
     /// Whether an entry with a null key is left out, or is an error.
     pub may_drop_entries: bool,
     pub children: Vec<ColumnReader>,
@@ -89,7 +92,9 @@ impl ValueReader for Collections {
             .decoder
             .read(Rows::all(rows.count), &mut self.scratch)
             .map_err(|e| e.at("LENGTH stream"))?;
+        let first_row = self.lengths.len();
         rows.gather(&self.scratch, &mut self.lengths);
+        self.allowance.take_values(sum(&self.lengths[first_row..]).saturating_mul(self.element_bytes))?;
         let total = total_length(&self.scratch)?;
         let (mut row, mut end) = (0, 0);
         let span = |&pick: &u32| {
@@ -200,7 +205,11 @@ impl ValueReader for Unions {
 }
 
 /// The one value of an array, for every row.
-pub(super) struct Repeated(pub ArrayRef);
+pub(super) struct Repeated {
+    pub value: ArrayRef,
+    pub value_bytes: usize,
+    pub allowance: Arc<Allowance>,
+}
 
 impl ValueReader for Repeated {
     fn seek(&mut self, _: usize) {}
@@ -210,10 +219,13 @@ impl ValueReader for Repeated {
     }
 
     fn finish(&mut self, len: usize, _: Option<NullBuffer>) -> Result<ArrayRef> {
-        if self.0.logical_null_count() > 0 {
-            return Ok(new_null_array(self.0.data_type(), len));
+        if self.value.logical_null_count() > 0 {
+            return Ok(new_null_array(self.value.data_type(), len));
         }
-        Ok(take(&self.0, &Int32Array::from_value(0, len), None)?)
+        if !self.value.data_type().is_primitive() {
+            self.allowance.take_values(len.saturating_mul(self.value_bytes))?;
+        }
+        Ok(take(&self.value, &Int32Array::from_value(0, len), None)?)
     }
 }
 

@@ -7,18 +7,20 @@ use arrow::{
     buffer::{NullBuffer, OffsetBuffer},
 };
 
-use super::{Marked, ValueReader, nulls::spread, take_batch};
+use super::{Allowance, Marked, ValueReader, nulls::spread, take_batch};
 use crate::{
     Error, Result,
     orc::{
         compression::Stream,
         encoding::{IntegerDecoder, Rows},
     },
-    sizes::to_usize,
 };
 
 /// Shorter values are copied as this many bytes, which takes no branch on their length.
 pub(super) const COPY_BYTES: usize = 32;
+
+/// Lengths may be damaged, so memory past this is taken only as bytes arrive.
+pub(super) const MAX_RESERVED_BYTES: usize = 64 << 20;
 
 /// What the stored bytes are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,17 +30,29 @@ pub(super) struct StringKind {
     pub padded: bool,
 }
 
-/// The sum of `lengths`, if one Arrow array can hold as much.
-pub(super) fn total_length(lengths: &[i32]) -> Result<usize> {
-    let total = lengths.iter().map(|length| u64::from(length.cast_unsigned())).sum::<u64>();
-    if total > i32::MAX.unsigned_abs().into() {
-        return Err(too_long());
-    }
-    Ok(to_usize(total))
+pub(super) fn sum(lengths: &[i32]) -> usize {
+    lengths.iter().map(|length| length.cast_unsigned() as usize).sum()
 }
 
-fn too_long() -> Error {
-    Error::limit("a batch would hold more than 2^31 bytes or elements; read fewer rows a batch")
+/// The sum of `lengths`, if one Arrow array can hold as much.
+pub(super) fn total_length(lengths: &[i32]) -> Result<usize> {
+    within_array(sum(lengths))
+}
+
+/// [`total_length`] of some strings that are about to be copied, if `allowance` has room for them.
+pub(super) fn take_room(lengths: &[i32], allowance: &Allowance) -> Result<usize> {
+    let total = sum(lengths);
+    allowance.take_values(total)?;
+    within_array(total)
+}
+
+fn within_array(total: usize) -> Result<usize> {
+    if i32::try_from(total).is_err() {
+        return Err(Error::limit(
+            "a batch would hold more than 2^31 bytes or elements; read fewer rows a batch",
+        ));
+    }
+    Ok(total)
 }
 
 /// Takes the batch's `lengths`, one for each valid row, and gives the offsets of all rows.
@@ -96,6 +110,7 @@ pub(super) struct DirectStrings {
     pub data: Marked<Stream>,
     pub stored_lengths: Marked<IntegerDecoder<i32>>,
     pub content: StringKind,
+    pub allowance: Arc<Allowance>,
     pub lengths: Vec<i32>,
     pub bytes: Vec<u8>,
     pub scratch: Vec<i32>,
@@ -114,7 +129,8 @@ impl ValueReader for DirectStrings {
         self.stored_lengths.decoder.read(all, &mut self.scratch).map_err(|e| e.at("LENGTH stream"))?;
         let first = self.lengths.len();
         rows.gather(&self.scratch, &mut self.lengths);
-        let size = total_length(&self.lengths[first..])?;
+        let size = take_room(&self.lengths[first..], &self.allowance)?;
+        self.bytes.reserve(size.min(MAX_RESERVED_BYTES) + COPY_BYTES);
         match rows.picks {
             None => self.data.decoder.read_pieces(size, 1, |piece| self.bytes.extend_from_slice(piece)),
             Some(picks) => self.copy_picked(picks),
