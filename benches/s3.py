@@ -4,25 +4,25 @@
 DATA holds flows.CODEC.orc, queries.json and subscribers.txt. With floor.CODEC.jsonl, which has a
 `query` and its `floor_bytes` on each line, bytes are also given as a ratio to that floor.
 
-The server is MinIO on 127.0.0.1, behind a proxy that adds the delay and counts the requests and
+The server is MinIO on 127.0.0.1, behind a link that adds the delay and counts the requests and
 bytes that really cross it. Each query's rows must equal those of a scan of the local file.
 """
 
 import argparse
-import asyncio
 import json
 import socket
 import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
+
+from link import Link
 
 TOOLS = Path(__file__).resolve().parents[1] / "tests/tools"
 NEEDLES = ["like", "in20", "in_file", "rare_port"]
@@ -53,37 +53,6 @@ def s3_server(file: Path) -> Iterator[int]:
             server.kill()
 
 
-class Proxy:
-    """Holds each request back, and counts requests and the bytes of responses."""
-
-    def __init__(self, server_port: int, delay_seconds: float) -> None:
-        self.server_port, self.delay_seconds = server_port, delay_seconds
-        self.requests = self.bytes = 0
-        loop = asyncio.new_event_loop()
-        listener = loop.run_until_complete(asyncio.start_server(self.serve, "127.0.0.1", 0, backlog=1024))
-        self.port: int = listener.sockets[0].getsockname()[1]
-        threading.Thread(target=loop.run_forever, daemon=True).start()
-
-    async def serve(self, client_in: asyncio.StreamReader, client_out: asyncio.StreamWriter) -> None:
-        server_in, server_out = await asyncio.open_connection("127.0.0.1", self.server_port, limit=1 << 20)
-        responses = asyncio.create_task(self.relay(server_in, client_out))
-        with suppress(asyncio.IncompleteReadError, ConnectionError):
-            while request := await client_in.readuntil(b"\r\n\r\n"):
-                self.requests += 1
-                await asyncio.sleep(self.delay_seconds)
-                server_out.write(request)
-        responses.cancel()
-        server_out.close()
-        client_out.close()
-
-    async def relay(self, server_in: asyncio.StreamReader, client_out: asyncio.StreamWriter) -> None:
-        with suppress(ConnectionError):
-            while data := await server_in.read(1 << 20):
-                self.bytes += len(data)
-                client_out.write(data)
-                await client_out.drain()
-
-
 @dataclass
 class Run:
     seconds: float
@@ -94,22 +63,22 @@ class Run:
     output: bytes
 
 
-def scan(command: list[str], proxy: Proxy) -> Run:
+def scan(command: list[str], link: Link) -> Run:
     environment = {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{proxy.port}",
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{link.port}",
         "AWS_ACCESS_KEY_ID": "test",
         "AWS_SECRET_ACCESS_KEY": "test-secret",
     }
     with tempfile.TemporaryDirectory() as scratch:
         stats = Path(scratch, "stats.json")
-        proxy.requests = proxy.bytes = 0
+        link.requests = link.bytes = 0
         started = time.perf_counter()
         done = subprocess.run([*command, "--stats", stats], env=environment, capture_output=True, check=False)
         seconds = time.perf_counter() - started
         if done.returncode:
             sys.exit(done.stderr.decode())
         figures = json.loads(stats.read_text())
-    return Run(seconds, figures["rows_out"], figures["bytes_read"], proxy.bytes, proxy.requests, done.stdout)
+    return Run(seconds, figures["rows_out"], figures["bytes_read"], link.bytes, link.requests, done.stdout)
 
 
 def main() -> None:
@@ -130,7 +99,7 @@ def main() -> None:
     program = [str(arguments.binary.resolve()), "scan", *arguments.flag]
 
     with s3_server(data / name) as port:
-        proxy = Proxy(port, arguments.delay_ms / 1000)
+        link = Link(port, arguments.delay_ms / 1000)
         print("| Query | Rows | MB read | MB on the wire | ÷ floor | Requests | Seconds | Times faster |")
         print("| --- " * 8 + "|")
         full_seconds = 0.0
@@ -138,8 +107,8 @@ def main() -> None:
             flags = ["--format", "none"]
             if query in NEEDLES:
                 flags = ["--format", "jsonl", "--where", queries[query].replace("{dir}", str(data))]
-            runs = [scan([*program, f"s3://bucket/{name}", *flags], proxy) for _ in range(arguments.runs)]
-            local = scan([*program, str(data / name), *flags], proxy)
+            runs = [scan([*program, f"s3://bucket/{name}", *flags], link) for _ in range(arguments.runs)]
+            local = scan([*program, str(data / name), *flags], link)
             if any((run.rows, run.output) != (local.rows, local.output) for run in runs):
                 sys.exit(f"{query}: the rows over S3 differ from those of the local file")
             run, seconds = runs[-1], statistics.median(run.seconds for run in runs)

@@ -119,3 +119,57 @@ impl Source for Object {
         MAX_REQUESTS
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{net::TcpListener, thread};
+
+    use object_store::aws::AmazonS3Builder;
+    use orcsieve::{
+        ErrorKind, FileTask, Result, Scan, ScanOptions, arrow::datatypes::Schema, storage::FileSystem,
+    };
+
+    use super::*;
+
+    struct OneStore(Arc<dyn ObjectStore>);
+
+    impl FileSystem for OneStore {
+        fn file(&self, _: &str) -> Result<Option<Entry>> {
+            Ok(None)
+        }
+
+        fn list(&self, _: &str) -> Result<Option<Vec<Entry>>> {
+            Ok(None)
+        }
+
+        fn open(&self, file: &Entry) -> Result<Arc<dyn Source>> {
+            Ok(Arc::new(Object { store: self.0.clone(), key: file.path().into(), entry: file.clone() }))
+        }
+    }
+
+    #[test]
+    fn cancelling_hangs_up_on_a_server_that_never_answers() {
+        let server = TcpListener::bind("127.0.0.1:0").unwrap();
+        let store = AmazonS3Builder::new()
+            .with_endpoint(format!("http://{}", server.local_addr().unwrap()))
+            .with_client_options(
+                object_store::ClientOptions::new().with_allow_http(true).with_timeout_disabled(),
+            )
+            .with_bucket_name("bucket")
+            .with_access_key_id("test")
+            .with_secret_access_key("test-secret");
+        let files = Arc::new(OneStore(Arc::new(store.build().unwrap())));
+        let tasks = vec![FileTask::new(Entry::file("f", 1000))];
+        let mut scan = Scan::new(files, &Schema::empty(), tasks, &ScanOptions::default()).unwrap();
+        let monitor = scan.monitor();
+        let silent = thread::spawn(move || {
+            let (mut connection, _) = server.accept().unwrap();
+            connection.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+            io::Read::read_exact(&mut connection, &mut [0]).unwrap();
+            monitor.cancel();
+            io::copy(&mut connection, &mut io::sink()).unwrap();
+        });
+        assert_eq!(scan.step().unwrap_err().kind(), ErrorKind::Cancelled);
+        silent.join().unwrap();
+    }
+}

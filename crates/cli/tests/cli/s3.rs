@@ -298,6 +298,49 @@ fn passing_faults_are_retried() {
 }
 
 #[test]
+fn faults_among_many_requests_in_flight_are_retried_or_reported() {
+    let Some(server) = Server::start() else { return };
+    let (address, flows) = (server.address, data("flows-sample.orc"));
+    for day in 10..50 {
+        put(address, &format!("t/day={day}/f"), &flows);
+    }
+    let scan =
+        |endpoint| server.csv(endpoint, &["s3://bucket/t", "--where", "port = 9668", "--threads", "1"]);
+    let expected = scan(address).stdout().to_owned();
+    assert!(expected.lines().count() > 40);
+
+    let faults = [Fault::Drop, Fault::Busy, Fault::Cut, Fault::Short];
+    let proxy = server.proxy(move |number| Some(*faults.get(number % 23).unwrap_or(&Fault::Slow)));
+    assert_eq!(scan(proxy.address).stdout(), expected);
+    assert!(proxy.traffic.lock().unwrap().most_waiting > 8);
+
+    let proxy = server.proxy(move |number| {
+        if number == 1 {
+            put(address, "t/day=49/f", &data("cli/people.orc"));
+        }
+        Some(Fault::Slow)
+    });
+    scan(proxy.address).fails(1, "day=49/f");
+}
+
+#[test]
+fn a_limit_opens_a_few_files_and_still_knows_every_column() {
+    let Some(server) = Server::start() else { return };
+    for n in 10..50 {
+        let fixture = if n == 17 { "cli/people-evolved.orc" } else { "cli/people.orc" };
+        put(server.address, &format!("t/k={n}/f"), &data(fixture));
+    }
+    let proxy = server.proxy(|_| None);
+    assert_eq!(
+        server.csv(proxy.address, &["s3://bucket/t", "--limit", "1"]).stdout(),
+        "id,name,k\n1,ann,10\n"
+    );
+    assert_eq!(proxy.traffic.lock().unwrap().ranged_requests, 4);
+    let run = server.csv(server.address, &["s3://bucket/t", "--limit", "1", "--select", "id,age"]);
+    assert_eq!(run.stdout(), "id,age\n1,\n");
+}
+
+#[test]
 fn a_download_goes_on_for_as_long_as_bytes_arrive() {
     let Some(server) = Server::start() else { return };
     let proxy = server.proxy(|_| Some(Fault::Trickle));
@@ -331,7 +374,7 @@ fn lasting_faults_are_reported_and_leave_no_output() {
     let faults = [(Fault::Drop, "connection closed"), (Fault::Busy, "503"), (Fault::Short, "the store sent")];
     thread::scope(|scope| {
         for (fault, cause) in faults {
-            let (server, proxy) = (&server, server.proxy(move |number| (number > 2).then_some(fault)));
+            let (server, proxy) = (&server, server.proxy(move |number| (number > 1).then_some(fault)));
             scope.spawn(move || server.csv(proxy.address, &[FLOWS, "--output", "rows"]).fails(1, cause));
         }
     });
