@@ -2,7 +2,7 @@
 
 use jiff::{
     Timestamp,
-    tz::{Offset, TimeZone},
+    tz::{Offset, TimeZone, TimeZoneDatabase},
 };
 
 use crate::{Error, Result};
@@ -37,7 +37,7 @@ impl Zone {
         if let Some(offset) = fixed_offset(name) {
             return Ok(Self::Fixed(offset));
         }
-        let rules = TimeZone::get(without_alias(name));
+        let rules = rules_of(name);
         let rules = rules.map_err(|_| Error::unsupported(format!("unknown time zone `{name}`")))?;
         if rules.following(Timestamp::MIN).next().is_none() {
             return Ok(Self::Fixed(offset_by(&rules, 0)));
@@ -56,7 +56,7 @@ impl Zone {
                 format!("{sign}{:02}:{:02}", minutes / 60, minutes % 60)
             }
             _ => {
-                let rules = TimeZone::get(without_alias(name)).ok();
+                let rules = rules_of(name).ok();
                 rules.as_ref().and_then(TimeZone::iana_name).unwrap_or(name).to_owned()
             }
         }
@@ -91,6 +91,11 @@ impl Zone {
     pub fn instant_of(&self, wall: i64, near: i64) -> i64 {
         wall.saturating_sub(self.offset_at(wall.saturating_sub(self.offset_at(near))))
     }
+}
+
+/// Always by the bundled database. Any crate in the build can make jiff's default the machine's own.
+fn rules_of(name: &str) -> std::result::Result<TimeZone, jiff::Error> {
+    TimeZoneDatabase::bundled().get(without_alias(name))
 }
 
 fn without_alias(name: &str) -> &str {
@@ -134,6 +139,8 @@ mod tests {
             assert_eq!(Zone::named(name, true).unwrap().offset_at(0) as f64, hours * 3600.0, "{name}");
         }
         assert!(Zone::named("Mars/Olympus", true).is_err());
+        // Only a machine's own database has this one.
+        assert!(Zone::named("posixrules", true).is_err());
     }
 
     #[test]
