@@ -24,6 +24,7 @@
 //! # Ok::<(), orcsieve::Error>(())
 //! ```
 
+mod credentials;
 mod flat_listing;
 mod object;
 mod runtime;
@@ -63,7 +64,8 @@ pub struct CloudFileSystem {
 
 impl CloudFileSystem {
     /// Takes endpoints and credentials from the `AWS_*`, `GOOGLE_*` and `AZURE_*` environment
-    /// variables, when a bucket is first used.
+    /// variables, and from the files of those clouds' own tools, such as `~/.aws`, when a cloud is first
+    /// used. A credential that is set and cannot be used is an error: no other is tried in its place.
     pub fn from_env() -> Self {
         Self { stores: Stores::default(), local: LocalFileSystem::default() }
     }

@@ -4,6 +4,8 @@ use std::{error::Error, io, iter, sync::LazyLock};
 
 use tokio::runtime::{Builder, Runtime};
 
+use crate::credentials::without_echoed_request;
+
 static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
     Builder::new_multi_thread().worker_threads(threads).thread_name("orcsieve-network").enable_all().build()
@@ -35,7 +37,7 @@ pub(crate) fn io_error(error: object_store::Error) -> io::Error {
     if let Some(root) = root.filter(|root| !text.contains(root)) {
         text = format!("{text}: {root}");
     }
-    io::Error::new(kind, text.split_whitespace().collect::<Vec<_>>().join(" "))
+    io::Error::new(kind, without_echoed_request(&text).split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
 #[cfg(test)]

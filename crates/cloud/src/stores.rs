@@ -16,9 +16,17 @@ use object_store::{
 };
 use orcsieve::{Error, Result};
 
+use crate::credentials::Credentials;
+
 /// One client for each bucket, so that its connections and credentials are shared.
 #[derive(Default)]
-pub(crate) struct Stores(Mutex<HashMap<String, Arc<dyn ObjectStore>>>);
+pub(crate) struct Stores(Mutex<Connected>);
+
+#[derive(Default)]
+struct Connected {
+    by_url: HashMap<String, Arc<dyn ObjectStore>>,
+    credentials: Credentials,
+}
 
 /// The clients hold credentials.
 impl std::fmt::Debug for Stores {
@@ -33,12 +41,12 @@ impl Stores {
         let Some((scheme, bucket, key)) = split_url(path) else { return Ok(None) };
         let key = Path::parse(key).map_err(|error| Error::invalid(error).at(path))?;
         let url = format!("{scheme}://{bucket}");
-        let mut stores = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(store) = stores.get(&url) {
+        let mut connected = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(store) = connected.by_url.get(&url) {
             return Ok(Some((store.clone(), key)));
         }
-        let store = connect(scheme, &url).map_err(|error| error.at(path))?;
-        stores.insert(url, store.clone());
+        let store = connect(scheme, bucket, &mut connected.credentials).map_err(|error| error.at(path))?;
+        connected.by_url.insert(url, store.clone());
         Ok(Some((store, key)))
     }
 }
@@ -66,29 +74,31 @@ pub(crate) fn real_url(path: &str) -> Option<String> {
     })
 }
 
-fn connect(scheme: &str, url: &str) -> Result<Arc<dyn ObjectStore>> {
+fn connect(scheme: &str, bucket: &str, credentials: &mut Credentials) -> Result<Arc<dyn ObjectStore>> {
+    let url = format!("{scheme}://{bucket}");
     // Long enough to outlast throttling, short enough that a wrong endpoint is reported in seconds.
     let backoff = BackoffConfig { max_backoff: Duration::from_secs(3), ..Default::default() };
     let retry = RetryConfig { backoff, max_retries: 8, ..Default::default() };
     let store: object_store::Result<Arc<dyn ObjectStore>> = match scheme.to_ascii_lowercase().as_str() {
         "s3" | "s3a" => {
-            let mut builder = AmazonS3Builder::from_env().with_url(url).with_retry(retry);
-            let endpoint = builder.get_config_value(&AmazonS3ConfigKey::S3Endpoint);
-            let endpoint = endpoint.or_else(|| builder.get_config_value(&AmazonS3ConfigKey::Endpoint));
-            if asks_for_http(endpoint, "AWS_ALLOW_HTTP") {
+            let builder = AmazonS3Builder::from_env().with_url(url).with_retry(retry);
+            let mut builder = credentials.for_s3(builder).map_err(Error::invalid)?;
+            if asks_for_http(builder.get_config_value(&AmazonS3ConfigKey::S3Endpoint), "AWS_ALLOW_HTTP") {
                 builder = builder.with_allow_http(true);
             }
             builder.build().map(|store| Arc::new(store) as _)
         }
         "gs" => {
             let builder = GoogleCloudStorageBuilder::from_env().with_url(url).with_retry(retry);
+            let builder = credentials.for_google(builder).map_err(Error::invalid)?;
             builder.build().map(|store| Arc::new(store) as _)
         }
         "az" | "abfs" | "abfss" => {
             let mut builder = MicrosoftAzureBuilder::from_env().with_url(url).with_retry(retry);
-            if asks_for_http(builder.get_config_value(&AzureConfigKey::Endpoint), "AZURE_ALLOW_HTTP") {
-                builder = builder.with_allow_http(true);
-            }
+            // Before the credentials, whose token server may be as plain as the store, and after them,
+            // since a connection string names an endpoint.
+            builder = allowing_http(builder);
+            builder = allowing_http(Credentials::for_azure(builder, bucket).map_err(Error::invalid)?);
             builder.build().map(|store| Arc::new(store) as _)
         }
         _ => {
@@ -98,6 +108,11 @@ fn connect(scheme: &str, url: &str) -> Result<Arc<dyn ObjectStore>> {
         }
     };
     store.map_err(Error::invalid)
+}
+
+fn allowing_http(builder: MicrosoftAzureBuilder) -> MicrosoftAzureBuilder {
+    let asks = asks_for_http(builder.get_config_value(&AzureConfigKey::Endpoint), "AZURE_ALLOW_HTTP");
+    if asks { builder.with_allow_http(true) } else { builder }
 }
 
 /// An `http://` endpoint is consent enough, unless the variable `switch` has its own say.
