@@ -66,6 +66,16 @@ pub fn count_leaves(field: &Field) -> usize {
     children(field.data_type()).into_iter().map(count_leaves).sum::<usize>().max(1)
 }
 
+/// The most [leaves](count_leaves) that an item of any list or map in `field` has; 0 without one.
+pub fn most_leaves_of_an_item(field: &Field) -> usize {
+    match field.data_type() {
+        DataType::Struct(_) | DataType::Union(..) => {
+            children(field.data_type()).into_iter().map(most_leaves_of_an_item).max().unwrap_or(0)
+        }
+        other => children(other).into_iter().map(count_leaves).sum(),
+    }
+}
+
 /// `field` with `change` applied, in order, to each type in it that has no children.
 pub fn map_leaves(field: &Field, change: &mut dyn FnMut(&DataType) -> DataType) -> Field {
     let mut inner = |child: &FieldRef| Arc::new(map_leaves(child, change));

@@ -5,8 +5,11 @@
 use std::fs;
 
 use orcsieve::{
-    Result,
-    arrow::{array::RecordBatch, datatypes::DataType},
+    ErrorKind, Result,
+    arrow::{
+        array::{Array, AsArray, RecordBatch},
+        datatypes::DataType,
+    },
     parse_schema,
     write::Input,
 };
@@ -56,5 +59,39 @@ fn json_with_a_new_key_in_each_line_comes_in_small_batches() {
     let text: String = (0..1500).map(|key| format!("{{\"counts\":{{\"{key}\":1}}}}\n")).collect();
     let batches = read("in.jsonl", &text, &InputOptions::default()).unwrap();
     assert_eq!(batches.iter().map(RecordBatch::num_rows).sum::<usize>(), 1500);
+    assert!(batches.iter().all(|batch| batch.get_array_memory_size() < 8 << 20));
+}
+
+#[test]
+fn json_whose_keys_are_ids_is_refused_unless_they_are_a_map() {
+    let lines = |line: fn(usize) -> String| (0..10_000).map(|id| line(id) + "\n").collect::<String>();
+    let nested = lines(|id| format!(r#"{{"attrs":{{"u{id}":1}}}}"#));
+    let in_one_list = (0..10_000).map(|id| format!(r#"{{"u{id}":1}}"#)).collect::<Vec<_>>().join(",");
+    let cases = [
+        (nested.clone(), "`attrs` has 4096 different keys so far", "'attrs map<string,string>'"),
+        (lines(|id| format!(r#"{{"u{id}":1}}"#)), "the lines have 4096 different keys", "move them"),
+        (lines(|id| format!(r#"{{"a":{{"x{}":{{"y{id}":1}}}}}}"#, id % 200)), "`a` has 200 different", "map"),
+        (format!(r#"{{"a":{{"b":[{in_one_list}]}}}}"#), "`a.b` has 10000 different keys", "give `a` a type"),
+    ];
+    for (text, cause, advice) in cases {
+        let error = read("in.jsonl", &text, &InputOptions::default()).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::LimitExceeded);
+        assert!(error.to_string().contains(cause) && error.to_string().contains(advice), "{error}");
+    }
+
+    let as_map = InputOptions::default().with_schema(parse_schema("attrs map<string,string>").unwrap());
+    let batches = read("in.jsonl", &nested, &as_map).unwrap();
+    assert_eq!(batches.iter().map(|batch| batch["attrs"].as_map().keys().len()).sum::<usize>(), 10_000);
+}
+
+#[test]
+fn json_lists_of_sparse_objects_come_in_small_batches() {
+    let line = |row: usize| {
+        let items: Vec<_> = (0..50).map(|item| format!(r#"{{"k{}":1}}"#, (row + item) % 200)).collect();
+        format!("{{\"events\":[{}]}}\n", items.join(","))
+    };
+    let batches =
+        read("in.jsonl", &(0..200).map(line).collect::<String>(), &InputOptions::default()).unwrap();
+    assert_eq!(batches.iter().map(RecordBatch::num_rows).sum::<usize>(), 200);
     assert!(batches.iter().all(|batch| batch.get_array_memory_size() < 8 << 20));
 }

@@ -1,5 +1,6 @@
 //! JSON lines input: one object a line. All files are read once to settle the columns' types.
 
+mod cells;
 mod columns;
 mod shapes;
 mod value;
@@ -19,16 +20,17 @@ use orcsieve::{
     write::Batches,
 };
 
-pub use self::{columns::column, value::Value};
 use self::{
+    cells::Cells,
     columns::{OtherKeys, members},
     shapes::Keys,
 };
+pub use self::{columns::column, value::Value};
 use crate::{
     Files,
     files::Text,
     format::{BATCH_BYTES, BATCH_ROWS, FormatReader},
-    schema::{TypedFields, count_leaves},
+    schema::{TypedFields, count_leaves, most_leaves_of_an_item},
     text::{MAX_ROW_BYTES, Place, Rounding, malformed},
 };
 
@@ -73,10 +75,16 @@ impl Lines {
     fn next_batch(&mut self, schema: &SchemaRef, rounding: Rounding) -> Result<Option<RecordBatch>> {
         // A row takes room in every column, however few keys its line has.
         let empty_row_bytes = 8 * schema.fields().iter().map(|field| count_leaves(field)).sum::<usize>();
+        // So does an object in a list.
+        let empty_item_bytes =
+            8 * schema.fields().iter().map(|field| most_leaves_of_an_item(field)).max().unwrap_or(0);
         let (mut lines, mut size_bytes) = (Vec::new(), 0);
         while lines.len() < BATCH_ROWS && size_bytes < BATCH_BYTES {
             let Some(line) = self.next_line()? else { break };
             size_bytes += line.bytes.len().max(empty_row_bytes);
+            if empty_item_bytes > 8 {
+                size_bytes += empty_item_bytes * line.bytes.iter().filter(|&&byte| byte == b'{').count();
+            }
             lines.push(line);
         }
         if lines.is_empty() {
@@ -106,32 +114,53 @@ impl Line {
     }
 }
 
-/// Adds a file's values to `columns`, and returns how many rows it has.
-fn survey_file(files: &Files, file: usize, typed: &TypedFields, columns: &mut Keys) -> Result<u64> {
-    let (mut lines, mut rows) = (Lines::open(files, file)?, 0);
+/// What the files so far hold.
+#[derive(Default)]
+struct Survey {
+    columns: Keys,
+    rows: u64,
+}
+
+impl Survey {
+    fn check_cells(&self) -> Result<()> {
+        let mut cells = Cells::default();
+        self.columns.add_cells(self.rows, &mut Vec::new(), &mut cells);
+        cells.check()
+    }
+}
+
+/// Adds a file's values to `survey`, and returns how many rows it has.
+fn survey_file(files: &Files, file: usize, typed: &TypedFields, survey: &mut Survey) -> Result<u64> {
+    let (mut lines, earlier_rows) = (Lines::open(files, file)?, survey.rows);
     while let Some(line) = lines.next_line()? {
         let Value::Object(members) = line.parse()? else {
             return Err(malformed(line.number, format!("the value is no object; {RULE}")));
         };
         for (key, value) in &members {
-            columns.add(key, value, Place { file, line: line.number }, Some(typed)).map_err(|clash| {
-                let path = clash.path.join(".");
-                malformed(
-                    line.number,
-                    format!("`{path}` changes between a list, an object and a single value"),
-                )
-            })?;
+            survey.columns.add(key, value, Place { file, line: line.number }, Some(typed)).map_err(
+                |clash| {
+                    let path = clash.path.join(".");
+                    malformed(
+                        line.number,
+                        format!("`{path}` changes between a list, an object and a single value"),
+                    )
+                },
+            )?;
         }
-        rows += 1;
+        survey.rows += 1;
+        if survey.rows.is_power_of_two() {
+            survey.check_cells()?;
+        }
     }
-    Ok(rows)
+    Ok(survey.rows - earlier_rows)
 }
 
 impl FormatReader for JsonLines {
     fn survey(&mut self, files: &Files, typed: &TypedFields) -> Result<(Vec<Field>, u64)> {
-        let mut columns = Keys::default();
-        let rows = files.count_rows(|file| survey_file(files, file, typed, &mut columns))?;
-        Ok((columns.fields(&[], files)?, rows))
+        let mut survey = Survey::default();
+        let rows = files.count_rows(|file| survey_file(files, file, typed, &mut survey))?;
+        survey.check_cells()?;
+        Ok((survey.columns.fields(&[], files)?, rows))
     }
 
     fn read(&self, files: &Files, file: usize, wanted: SchemaRef) -> Result<Batches<'_>> {

@@ -10,7 +10,7 @@ use orcsieve::{
     arrow::datatypes::{DataType, Field},
 };
 
-use super::Value;
+use super::{Value, cells::Cells};
 use crate::{
     Files,
     schema::TypedFields,
@@ -21,7 +21,7 @@ use crate::{
 enum Shape {
     Null,
     Single(Singles),
-    List(Box<Shape>),
+    List { item: Box<Shape>, items: u64 },
     Object(Keys),
     Typed(Box<TypedColumn>),
 }
@@ -40,6 +40,8 @@ struct Singles {
 pub struct Keys {
     shapes: Vec<(String, Shape)>,
     positions: HashMap<String, usize>,
+    /// How many members the objects have had in all.
+    members: u64,
 }
 
 /// A value that changes between a list, an object and a single value.
@@ -91,7 +93,7 @@ impl Shape {
         if let Self::Null = self {
             *self = match value {
                 Value::Null => Self::Null,
-                Value::List(_) => Self::List(Box::new(Self::Null)),
+                Value::List(_) => Self::List { item: Box::new(Self::Null), items: 0 },
                 Value::Object(_) => Self::Object(Keys::default()),
                 _ => Self::Single(Singles::default()),
             };
@@ -102,9 +104,10 @@ impl Shape {
             (Self::Single(singles), Value::Boolean(_) | Value::Number(_) | Value::Text(_)) => {
                 singles.add(value, place)
             }
-            (Self::List(shape), Value::List(items)) => {
-                for item in items {
-                    shape.add(item, place)?;
+            (Self::List { item, items }, Value::List(values)) => {
+                *items += values.len() as u64;
+                for value in values {
+                    item.add(value, place)?;
                 }
             }
             (Self::Object(keys), Value::Object(members)) => {
@@ -122,7 +125,7 @@ impl Shape {
             Self::Typed(column) => return Ok(column.field(name)),
             Self::Null => DataType::Null,
             Self::Single(singles) => singles.data_type(path, files)?,
-            Self::List(item) => {
+            Self::List { item, .. } => {
                 DataType::List(item.field("item", &[path, &["item"]].concat(), files)?.into())
             }
             Self::Object(keys) => DataType::Struct(keys.fields(path, files)?.into()),
@@ -140,6 +143,7 @@ impl Keys {
         place: Place,
         typed: Option<&TypedFields>,
     ) -> Result<(), Clash> {
+        self.members += 1;
         let position = match self.positions.get(key) {
             Some(&position) => position,
             None => {
@@ -156,6 +160,23 @@ impl Keys {
             clash.path.insert(0, key.to_owned());
             clash
         })
+    }
+
+    /// Adds to `cells` those of these keys, which `rows` rows or list items have at `path`.
+    pub fn add_cells<'a>(&'a self, rows: u64, path: &mut Vec<&'a str>, cells: &mut Cells) {
+        let untyped = || self.shapes.iter().filter(|(_, shape)| !matches!(shape, Shape::Typed(_)));
+        cells.add_objects(path, untyped().count() as u64, rows, self.members);
+        for (key, shape) in untyped() {
+            let (mut shape, mut rows) = (shape, rows);
+            while let Shape::List { item, items } = shape {
+                (shape, rows) = (item, *items);
+            }
+            if let Shape::Object(keys) = shape {
+                path.push(key);
+                keys.add_cells(rows, path, cells);
+                path.pop();
+            }
+        }
     }
 
     /// A field for each key of the objects at `path`.

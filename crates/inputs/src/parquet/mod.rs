@@ -34,6 +34,9 @@ use crate::{
     text::Rounding,
 };
 
+/// A file gives only a row group's mean size, which long values that sit together can far exceed.
+const UNEVEN_BATCH_ROWS: usize = 1024;
+
 pub struct Parquet {
     rounding: Rounding,
     int96_columns: Int96Columns,
@@ -211,9 +214,14 @@ impl FormatReader for Parquet {
         let hybrid_leaves = calendar::hybrid_leaves(metadata.metadata().file_metadata(), &mask);
         let widest_row_bytes = metadata.metadata().row_groups().iter().map(row_bytes).max().unwrap_or(0);
         let batch_rows = BATCH_BYTES / usize::try_from(widest_row_bytes).unwrap_or(0).max(1);
+        let mut leaves = metadata.parquet_schema().columns().iter().enumerate();
+        let sizes_vary = leaves.any(|(at, leaf)| {
+            mask.leaf_included(at) && (leaf.physical_type() == Type::BYTE_ARRAY || leaf.max_rep_level() > 0)
+        });
+        let most_rows = if sizes_vary { UNEVEN_BATCH_ROWS } else { BATCH_ROWS };
         let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata)
             .with_projection(mask)
-            .with_batch_size(batch_rows.clamp(1, BATCH_ROWS))
+            .with_batch_size(batch_rows.clamp(1, most_rows))
             .build()
             .map_err(corrupt)?;
         Ok(Box::new(reader.map(move |batch| calendar::to_proleptic(batch.map_err(corrupt)?, &hybrid_leaves))))
