@@ -37,7 +37,7 @@ pub mod write;
 
 pub use arrow;
 pub use error::{Error, ErrorKind, Place, Result};
-pub use names::find_column;
+pub use names::{find_column, find_columns};
 #[doc(hidden)]
 pub use orc::rewrite::{Rewrite, StoredTimes};
 #[doc(hidden)]

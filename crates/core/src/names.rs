@@ -84,6 +84,15 @@ pub fn find_column(fields: &Fields, name: &str) -> Result<usize> {
     find(fields.iter().map(|field| field.name().as_str()), name, false)?.ok_or_else(|| unknown(fields, name))
 }
 
+/// [`find_column`] for each of `wanted`, in time that grows with their sum and not their product.
+///
+/// Not promised: it is public only for orcsieve's own crates.
+#[doc(hidden)]
+pub fn find_columns<'a>(fields: &Fields, wanted: impl IntoIterator<Item = &'a str>) -> Result<Vec<usize>> {
+    let names = Names::of(fields);
+    wanted.into_iter().map(|name| names.find(name, false)?.ok_or_else(|| unknown(fields, name))).collect()
+}
+
 pub(crate) fn unknown(fields: &Fields, name: &str) -> Error {
     let lower = name.to_lowercase();
     let distance = |candidate: &str| strsim::damerau_levenshtein(&candidate.to_lowercase(), &lower);

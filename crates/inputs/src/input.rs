@@ -10,7 +10,7 @@ use orcsieve::{
         compute::{filter_record_batch, take},
         datatypes::{Field, Schema, SchemaRef},
     },
-    find_column,
+    find_columns,
     storage::Entry,
     write::{Batches, Input},
 };
@@ -65,9 +65,8 @@ impl FileInput {
         fields.extend(files.partition_columns().iter().map(|field| Field::clone(field)));
         let schema =
             Schema::new(fields.into_iter().map(|field| field.with_nullable(true)).collect::<Vec<_>>());
-        for field in &options.given_columns {
-            find_column(schema.fields(), field.name()).map_err(|error| error.at("--schema"))?;
-        }
+        let given_names = options.given_columns.iter().map(|field| field.name().as_str());
+        find_columns(schema.fields(), given_names).map_err(|error| error.at("--schema"))?;
         Ok(Self {
             files,
             parts,

@@ -1,11 +1,11 @@
 //! Which columns make the key, and in what order.
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{DataType, Schema};
 
 use super::column::{Column, KeyType};
 use super::wire::{Reader, Writer};
-use crate::{Error, Result, find_column};
+use crate::{Error, Result, find_column, find_columns};
 
 /// One column of a key.
 ///
@@ -80,8 +80,7 @@ impl KeyColumn {
         Ok(column.with_descending(descending).with_nulls_first(nulls_first.unwrap_or(!descending)))
     }
 
-    fn bind(&self, batch: &RecordBatch) -> Result<Column> {
-        let array = batch.column(find_column(batch.schema_ref().fields(), &self.name)?);
+    fn bind(&self, array: &ArrayRef) -> Result<Column> {
         if KeyType::of(array.data_type()) != Some(self.key_type) {
             let (name, expected, found) = (&self.name, self.key_type, array.data_type());
             return Err(Error::invalid(format!("key column `{name}` must be {expected}, but it is {found}")));
@@ -149,7 +148,9 @@ impl KeySpec {
         if u32::try_from(batch.num_rows()).is_err() {
             return Err(Error::limit(format!("a batch can have at most {} rows", u32::MAX)));
         }
-        let mut columns = self.columns.iter().map(|column| column.bind(batch)).collect::<Result<Vec<_>>>()?;
+        let positions = find_columns(batch.schema_ref().fields(), self.columns.iter().map(KeyColumn::name))?;
+        let columns = self.columns.iter().zip(positions).map(|(column, at)| column.bind(batch.column(at)));
+        let mut columns = columns.collect::<Result<Vec<_>>>()?;
         let sort_columns = columns.split_off(self.file_columns);
         Ok((columns, sort_columns))
     }

@@ -1,6 +1,6 @@
 //! How a table's files were written, for new ones to match: the codec, bloom filters and permissions.
 
-use std::{collections::HashMap, fs, io, os::unix::fs::MetadataExt};
+use std::{collections::HashMap, collections::HashSet, fs, io, os::unix::fs::MetadataExt, slice};
 
 use arrow::datatypes::SchemaRef;
 
@@ -45,20 +45,19 @@ pub(super) fn bloom_filters_of(
     threads: usize,
 ) -> Result<(Vec<ColumnPath>, Option<f64>)> {
     let read = |file: &&OldFile| OrcFile::open_path(file.entry.path())?.bloom_settings();
-    let (mut columns, mut most_hashes) = (Vec::new(), None);
+    let (mut columns, mut seen, mut most_hashes) = (Vec::new(), HashSet::new(), None);
     for settings in concurrent::map(threads, files, read)? {
         most_hashes = most_hashes.max(settings.hash_functions);
-        for path in settings.columns {
-            if !columns.contains(&path) {
-                columns.push(path);
-            }
-        }
+        columns.extend(settings.columns.into_iter().filter(|path| seen.insert(path.clone())));
     }
     // The column may be gone, or of a type for which only other writers make a filter.
-    columns.retain(|path| {
-        let options = WriterOptions::default().with_bloom_filters([path.clone()]);
+    let are_taken = |paths: &[ColumnPath]| {
+        let options = WriterOptions::default().with_bloom_filters(paths.to_vec());
         OrcWriter::new(io::sink(), schema.clone(), &options).is_ok()
-    });
+    };
+    if !columns.is_empty() && !are_taken(&columns) {
+        columns.retain(|path| are_taken(slice::from_ref(path)));
+    }
     Ok((columns, most_hashes.map(rate_of)))
 }
 
