@@ -1,6 +1,7 @@
 //! `orcsieve scan`.
 
 use std::{
+    collections::HashSet,
     path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
@@ -21,8 +22,11 @@ use crate::{
     output::Output,
     progress::Progress,
     rows::{Format, RowWriter},
-    sizes::{bytes, count, counted, percent},
+    sizes::{bytes, count, counted, parse_bytes, percent},
 };
+
+/// With this much, a scan takes steps as large as it would without a cap.
+const DEFAULT_MEMORY_BYTES_PER_THREAD: usize = 512 << 20;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -54,6 +58,10 @@ pub struct Arguments {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     escape_formulas: Option<bool>,
 
+    /// Cap the scan's buffers; near the cap it does less at once [default: 512MiB a thread, at least 1GiB]
+    #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
+    memory: Option<u64>,
+
     /// Write the scan's figures to this file as JSON
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
@@ -77,7 +85,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if let Some(limit) = arguments.limit {
         options = options.with_limit(limit);
     }
-    let scan = table.scan(&options)?;
+    let scan = table.scan(&options.with_memory_bytes(arguments.memory_bytes()))?;
     if arguments.explain {
         let (files, pruned) = (table.files().len() as u64, table.folders_pruned());
         let found =
@@ -138,6 +146,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 impl Arguments {
+    fn memory_bytes(&self) -> usize {
+        let default = self.read.threads().max(2) * DEFAULT_MEMORY_BYTES_PER_THREAD;
+        self.memory.map_or(default, |size| size.try_into().unwrap_or(usize::MAX))
+    }
+
     /// Under a limit only a few files may give the columns, unless those lack a selected one.
     fn open(&self, filter: Option<&SqlFilter>) -> Result<Input> {
         let input = self.read.open_for(&self.paths, filter, self.limit)?;
@@ -150,9 +163,10 @@ impl Arguments {
 
     /// The selected names, without the spaces and SQL quotes around them unless a column has those.
     fn columns<'a>(&'a self, schema: &Schema) -> Vec<&'a str> {
-        let bare = |name: &'a String| match schema.index_of(name) {
-            Ok(_) => name.as_str(),
-            Err(_) => name.trim().trim_matches(['`', '"']),
+        let names: HashSet<_> = schema.fields().iter().map(|field| field.name()).collect();
+        let bare = |name: &'a String| match names.contains(name) {
+            true => name.as_str(),
+            false => name.trim().trim_matches(['`', '"']),
         };
         if self.select == ["*"] { Vec::new() } else { self.select.iter().map(bare).collect() }
     }

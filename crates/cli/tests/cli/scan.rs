@@ -244,3 +244,20 @@ fn output_appears_whole_or_not_at_all() {
     assert_eq!(scratch.read("out/rows.csv"), "port\n9668\n9668\n");
     assert_eq!(fs::read_dir(scratch.path("out")).unwrap().count(), 1);
 }
+
+#[test]
+fn memory_caps_the_buffers_and_refuses_only_a_larger_row() {
+    let scratch = Scratch::with(&[]);
+    let rows: String = (0..400).map(|id| format!("{id},{id}{}\n", "x".repeat(20_000))).collect();
+    scratch.write("in.csv", format!("id,s\n{rows}400,{}\n", "y".repeat(3_000_000)));
+    scratch.run(&["write", "in.csv", "--output", "t", "--tasks", "1"]).stdout();
+
+    let scan = |filter| {
+        scratch
+            .run(&["scan", "t", "--where", filter, "--memory", "2M", "--format", "csv", "--stats", "stats"])
+    };
+    assert!(scan("id < 400 AND s LIKE '%x'").stdout() == format!("id,s\n{rows}"));
+    assert!(scratch.figure("stats", "peak_memory_bytes") <= 2 << 20);
+    scan("id = 400").fails(1, "row 400 takes 3000012 bytes, more than the scan's memory cap of 2097152");
+    assert_eq!(scratch.csv(&["t", "--where", "id = 400"]).len(), "id,s\n400,\n".len() + 3_000_000);
+}

@@ -57,7 +57,7 @@ fn strings_of_6_kb_fit_a_spark_task() {
 
 #[test]
 fn a_dictionary_of_54_mb_fits_a_spark_task() {
-    read_as_spark_does(12_000, |id| format!("{:<8}", id * 7919 % 9000).repeat(750));
+    read_as_spark_does(12_000, |id| format!("{:<8}", id * 3 / 4 * 7919 % 9000).repeat(750));
 }
 
 #[test]

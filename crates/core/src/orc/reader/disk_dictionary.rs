@@ -41,7 +41,7 @@ fn failure(error: io::Error) -> Error {
 
 impl DiskDictionary {
     pub fn create() -> Result<Self> {
-        let file = BufWriter::with_capacity(64 << 10, tempfile::tempfile().map_err(failure)?);
+        let file = BufWriter::new(tempfile::tempfile().map_err(failure)?);
         Ok(Self { file, pages: Vec::new(), entries: 0, size_bytes: 0 })
     }
 

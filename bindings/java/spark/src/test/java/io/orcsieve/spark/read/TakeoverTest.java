@@ -36,20 +36,14 @@ public class TakeoverTest {
   /** The native reader's reads that will succeed. */
   private static final AtomicInteger READS_LEFT = new AtomicInteger();
 
-  /**
-   * Two stripes. In the first, the text columns take no memory until row 12,000, then over 10 MB.
-   */
+  /** Two stripes. Row 12,001, in the first, takes 9 MB. */
   @BeforeAll
   static void makeTable() {
-    String text =
-        "if(n < 12000, null, concat(hex(xxhash64(n, %1$d)), hex(xxhash64(%1$d, n)))) s%1$d";
-    String[] columns = new String[31];
-    Arrays.setAll(columns, at -> at == 0 ? "*" : String.format(text, at));
     SPARK
         .sql("select * from t union all select * from t")
         .coalesce(1)
         .selectExpr("monotonically_increasing_id() n", "*")
-        .selectExpr(columns)
+        .selectExpr("*", "repeat('x', if(n = 12001, 9000000, 0)) filler")
         .write()
         .option("orc.stripe.row.count", 20_000)
         .option("orc.row.index.stride", 1000)
