@@ -48,7 +48,7 @@ pub use orc::{
     writer::{Compression, OrcWriter, WriterOptions},
 };
 pub use partition::of_table::SummaryOptions;
-pub use predicate::{AddressRanges, ColumnPath, Comparison, ListFile, Matcher, Predicate, Value};
+pub use predicate::{AddressRanges, ColumnPath, Comparison, ListFile, Matcher, Predicate, Subscript, Value};
 pub use scan::{FileTask, Position, Scan, ScanMetrics, ScanMonitor, ScanOptions, Step};
 pub use schema::{SchemaMatch, TimestampUnit, parse_schema};
 #[doc(hidden)]

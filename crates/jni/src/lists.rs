@@ -11,7 +11,7 @@ use crate::{
 };
 
 fn parse(env: &Env, name: &JByteArray, file: &JByteArray) -> Result<ListFile> {
-    Ok(ListFile::parse(&wire::text(env, name)?, &env.convert_byte_array(file)?)?)
+    Ok(ListFile::parse(&wire::text(env, name)?, env.convert_byte_array(file)?)?)
 }
 
 /// Each address crosses as its 4 or 16 bytes.
@@ -28,10 +28,12 @@ fn bounds_to_java<'local>(env: &mut Env<'local>, ranges: &AddressRanges) -> Resu
 natives! {
     fn listEntries(env, _, name: JByteArray<'local>, file: JByteArray<'local>, are_texts: bool) -> JByteArray<'local> {
         let list = parse(env, &name, &file)?;
-        let entries: Vec<&str> =
-            if are_texts { list.texts()?.iter().flatten().collect() } else { list.entries().collect() };
+        let joined = match are_texts {
+            true => list.texts()?.iter().flatten().collect::<Vec<_>>().join("\n"),
+            false => list.entries().collect::<Vec<_>>().join("\n"),
+        };
         // No entry holds a line break, and this way the message is no longer than the file.
-        Ok(env.byte_array_from_slice(entries.join("\n").as_bytes())?)
+        Ok(env.byte_array_from_slice(joined.as_bytes())?)
     }
 
     fn listRefuseUnreadable(env, _, name: JByteArray<'local>, file: JByteArray<'local>, message: JByteArray<'local>) -> () {

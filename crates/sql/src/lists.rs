@@ -10,8 +10,7 @@ use std::{
 use orcsieve::{
     AddressRanges, Error, ListFile, Value,
     arrow::{
-        array::{Array, ArrayRef, BinaryArray},
-        compute::{filter, is_not_null},
+        array::{Array, ArrayRef, BinaryArray, Int64Array},
         datatypes::DataType,
     },
 };
@@ -49,7 +48,7 @@ impl Lists {
         Self { reader: Some(reader), ..Self::default() }
     }
 
-    /// The values in the file at `path`, as [`literal::array`] gives them for `data_type`.
+    /// The values in the file at `path`, to compare with those of `data_type`.
     pub(crate) fn values(&self, path: &str, data_type: &DataType) -> Result<ArrayRef> {
         cached(&self.values, (path.into(), data_type.clone()), || values(&*self.file(path)?, data_type))
     }
@@ -60,7 +59,7 @@ impl Lists {
     }
 
     fn file(&self, path: &str) -> Result<Arc<ListFile>> {
-        cached(&self.files, path.into(), || Ok(Arc::new(ListFile::parse(path, &self.read(path)?)?)))
+        cached(&self.files, path.into(), || Ok(Arc::new(ListFile::parse(path, self.read(path)?)?)))
     }
 
     fn read(&self, path: &str) -> orcsieve::Result<Vec<u8>> {
@@ -74,20 +73,39 @@ impl Lists {
 }
 
 fn values(list: &ListFile, data_type: &DataType) -> Result<ArrayRef> {
+    let expected = format!("a value of type {}", literal::type_name(data_type));
     match data_type {
-        DataType::Utf8 => return Ok(Arc::new(list.texts()?.clone())),
-        DataType::Binary => return Ok(Arc::new(BinaryArray::from(list.texts()?.clone()))),
-        _ => {}
+        DataType::Utf8 => Ok(Arc::new(list.texts()?)),
+        DataType::Binary => Ok(Arc::new(BinaryArray::from(list.texts()?))),
+        _ if data_type.is_signed_integer() => {
+            let mut numbers = list.values(&expected, |text| integer(text, data_type))?;
+            // Core searches such an array where it lies.
+            numbers.sort_unstable();
+            numbers.dedup();
+            Ok(Arc::new(Int64Array::from(numbers)))
+        }
+        _ => {
+            let values = list.entries().map(|text| value(&text, data_type).unwrap_or(Value::Null));
+            let values = literal::array(values, data_type)?;
+            list.refuse_unreadable((0..values.len()).filter(|&entry| values.is_null(entry)), &expected)?;
+            let headers = values.null_count();
+            Ok(values.slice(headers, values.len() - headers))
+        }
     }
-    let values = list.entries().map(|text| match literal::from_text(text, data_type) {
-        // A spreadsheet saves a long number as 4.04E+14, which has lost its last digits.
-        Some(Value::Decimal { .. }) if is_whole(data_type) && text.contains(['e', 'E']) => Value::Null,
-        value => value.unwrap_or(Value::Null),
-    });
-    let values = literal::array(values, data_type)?;
-    let unreadable = (0..values.len()).filter(|&entry| values.is_null(entry));
-    list.refuse_unreadable(unreadable, &format!("a value of type {}", literal::type_name(data_type)))?;
-    Ok(filter(&values, &is_not_null(&values)?)?)
+}
+
+fn value(text: &str, data_type: &DataType) -> Option<Value> {
+    // A spreadsheet saves a long number as 4.04E+14, which has lost its last digits.
+    let is_rounded = |value: &Value| matches!(value, Value::Decimal { .. }) && text.contains(['e', 'E']);
+    literal::from_text(text, data_type).filter(|value| !(is_whole(data_type) && is_rounded(value)))
+}
+
+/// The number in `text`, if the signed integers of `data_type` have it.
+fn integer(text: &str, data_type: &DataType) -> Option<i64> {
+    let spelled_otherwise = || i64::try_from(literal::ticks(&value(text, data_type)?, data_type)?).ok();
+    let number = text.parse().ok().or_else(spelled_otherwise)?;
+    let bits = 8 * data_type.primitive_width()?;
+    matches!(number >> (bits - 1), 0 | -1).then_some(number)
 }
 
 fn is_whole(data_type: &DataType) -> bool {

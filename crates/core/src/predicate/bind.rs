@@ -1,19 +1,23 @@
 //! Binds a [`Predicate`] to a schema: names become slots, and literals tests on the column's keys.
 
-use std::{collections::HashMap, ops::Bound, sync::Arc};
+use std::{borrow::Borrow, collections::HashMap, ops::Bound, sync::Arc};
 
 use arrow::{
     array::{Array, ArrayRef, AsArray, BinaryArray},
     compute::cast,
-    datatypes::{DataType, FieldRef, Fields},
+    datatypes::{DataType, Field, FieldRef, Fields, Int64Type},
 };
 
 use super::{
-    ColumnPath, Comparison, Predicate, Value,
+    ColumnPath, Comparison, Predicate, Subscript, Value,
     domain::{Domain, key_for, values_of},
+    function::Function,
+    merge::Part,
     pattern::Pattern,
-    sets::{ByteSet, KeySet},
-    tree::{Condition, MaskFn, Node},
+    pattern_set::PatternSet,
+    sets::{ByteSet, KeySet, KeySetBuilder},
+    tree::{Condition, Node},
+    tuples::TupleSet,
 };
 use crate::{
     Error, Result,
@@ -24,7 +28,7 @@ use crate::{
 /// How deep `AND`, `OR` and `NOT` may alternate. A chain of one operator counts once.
 pub(super) const MAX_DEPTH: usize = 200;
 
-/// A test on one column. All but `IsNull` are null for a null.
+/// A test on one column. All but `IsNull` and `Element` are null for a null.
 pub(crate) enum Test {
     IsNull,
     /// Both ends are included.
@@ -39,6 +43,11 @@ pub(crate) enum Test {
     },
     ByteSet(ByteSet),
     Pattern(Pattern),
+    Patterns(PatternSet),
+    /// An expression whose only slot is an element of each map or array.
+    Element(Subscript, Box<Expr>),
+    /// Whether some element of an array passes.
+    AnyElement(Box<Test>),
 }
 
 pub(crate) struct Leaf {
@@ -48,21 +57,28 @@ pub(crate) struct Leaf {
     pub test: Test,
 }
 
+impl Leaf {
+    /// The id of a leaf that is in no conjunct, and only puts a question to the statistics.
+    pub(super) const UNLISTED: usize = 0;
+}
+
 pub(crate) enum Expr {
     Constant(Option<bool>),
     Leaf(Box<Leaf>),
     And(Vec<Expr>),
     Or(Vec<Expr>),
     Not(Box<Expr>),
-    Opaque { slots: Vec<usize>, function: Arc<MaskFn> },
+    Tuples(Box<TupleSet>),
+    Opaque(Function),
 }
 
 impl Expr {
-    fn visit<'a>(&'a self, each: &mut impl FnMut(&'a Expr)) {
+    pub(super) fn visit<'a>(&'a self, each: &mut impl FnMut(&'a Expr)) {
         each(self);
         match self {
             Self::And(parts) | Self::Or(parts) => parts.iter().for_each(|part| part.visit(each)),
             Self::Not(inner) => inner.visit(each),
+            Self::Tuples(tuples) => tuples.sets.visit(each),
             _ => {}
         }
     }
@@ -87,6 +103,24 @@ pub(crate) struct Conjunct {
     pub opaque: bool,
 }
 
+impl Conjunct {
+    fn new(expr: Expr, stated: Predicate) -> Self {
+        let mut slots = Vec::new();
+        let mut opaque = false;
+        expr.visit(&mut |part| match part {
+            Expr::Leaf(leaf) => slots.push(leaf.slot),
+            Expr::Opaque(function) => {
+                slots.extend(&function.slots);
+                opaque = true;
+            }
+            _ => {}
+        });
+        slots.sort_unstable();
+        slots.dedup();
+        Self { expr, stated, slots, opaque }
+    }
+}
+
 pub(crate) struct Binder<'a> {
     fields: &'a Fields,
     case_sensitive: bool,
@@ -95,7 +129,8 @@ pub(crate) struct Binder<'a> {
     pub slots: Vec<Slot>,
     slot_numbers: HashMap<Vec<usize>, usize>,
     top_names: Names<'a>,
-    leaves: usize,
+    /// The last id of a leaf or a function.
+    last_id: usize,
 }
 
 impl<'a> Binder<'a> {
@@ -107,7 +142,7 @@ impl<'a> Binder<'a> {
             slots: Vec::new(),
             slot_numbers: HashMap::new(),
             top_names: Names::of(fields),
-            leaves: 0,
+            last_id: Leaf::UNLISTED,
         }
     }
 
@@ -165,26 +200,20 @@ impl<'a> Binder<'a> {
         Ok(positions)
     }
 
-    /// The parts of the filter, in the order given.
+    /// The parts of the filter, in the order given. Some that are alike may have become one.
     pub fn conjuncts(&mut self, filter: &Predicate) -> Result<Vec<Conjunct>> {
-        chain(filter, true).into_iter().map(|stated| self.conjunct(stated)).collect()
+        let stated = chain(filter, true);
+        let conjunct = |Part { expr, sources }| match sources[..] {
+            [only] => Conjunct::new(expr, stated[only].clone()),
+            _ => Conjunct::new(expr, Predicate::and(sources.iter().map(|&at| stated[at].clone()))),
+        };
+        Ok(self.operands(&stated, true, 0)?.into_iter().map(conjunct).collect())
     }
 
-    fn conjunct(&mut self, stated: &Predicate) -> Result<Conjunct> {
-        let expr = self.bind(stated, 0)?;
-        let mut slots = Vec::new();
-        let mut opaque = false;
-        expr.visit(&mut |part| match part {
-            Expr::Leaf(leaf) => slots.push(leaf.slot),
-            Expr::Opaque { slots: arguments, .. } => {
-                slots.extend(arguments);
-                opaque = true;
-            }
-            _ => {}
-        });
-        slots.sort_unstable();
-        slots.dedup();
-        Ok(Conjunct { expr, stated: stated.clone(), slots, opaque })
+    /// Binds the operands of an `AND`, or else of an `OR`.
+    fn operands(&mut self, operands: &[&Predicate], and: bool, depth: usize) -> Result<Vec<Part>> {
+        let bound = operands.iter().map(|operand| self.bind(operand, depth)).collect::<Result<_>>()?;
+        self.merge(bound, and)
     }
 
     pub(super) fn bind(&mut self, predicate: &Predicate, depth: usize) -> Result<Expr> {
@@ -192,37 +221,45 @@ impl<'a> Binder<'a> {
             return Err(Error::limit(format!("the filter nests more than {MAX_DEPTH} deep")));
         }
         let mut parts = |and| {
-            chain(predicate, and).into_iter().map(|part| self.bind(part, depth + 1)).collect::<Result<_>>()
+            let parts = self.operands(&chain(predicate, and), and, depth + 1);
+            parts.map(|parts| parts.into_iter().map(|part| part.expr).collect())
         };
         let bound = match &*predicate.0 {
             Node::Constant(value) => return Ok(Expr::Constant(*value)),
             Node::And(_) => return parts(true).map(Expr::And),
             Node::Or(_) => return parts(false).map(Expr::Or),
             Node::Not(inner) => return Ok(Expr::Not(Box::new(self.bind(inner, depth + 1)?))),
+            Node::Labelled(_, inner) => return self.bind(inner, depth + 1),
             Node::Leaf(column, condition) => self.slot(column).and_then(|slot| {
-                self.condition(slot, condition)
+                self.condition(slot, condition, depth)
                     .map_err(|error| error.at(format_args!("the filter on `{column}`")))
             }),
             Node::Opaque { columns, function, .. } => {
                 let slots = columns.iter().map(|column| self.slot(column)).collect::<Result<_>>();
-                slots.map(|slots| Expr::Opaque { slots, function: function.clone() })
+                slots
+                    .map(|slots| Expr::Opaque(Function { id: self.next_id(), slots, body: function.clone() }))
             }
         };
         match bound {
-            Err(_) if self.partial => Ok(Expr::Opaque {
+            Err(_) if self.partial => Ok(Expr::Opaque(Function {
+                id: self.next_id(),
                 slots: Vec::new(),
-                function: Arc::new(|_, _| Err(Error::invalid("unknown"))),
-            }),
+                body: Arc::new(|_, _| Err(Error::invalid("unknown"))),
+            })),
             bound => bound,
         }
     }
 
-    fn leaf(&mut self, slot: usize, test: Test) -> Expr {
-        self.leaves += 1;
-        Expr::Leaf(Box::new(Leaf { id: self.leaves, slot, test }))
+    fn next_id(&mut self) -> usize {
+        self.last_id += 1;
+        self.last_id
     }
 
-    fn condition(&mut self, slot: usize, condition: &Condition) -> Result<Expr> {
+    pub(super) fn leaf(&mut self, slot: usize, test: Test) -> Expr {
+        Expr::Leaf(Box::new(Leaf { id: self.next_id(), slot, test }))
+    }
+
+    fn condition(&mut self, slot: usize, condition: &Condition, depth: usize) -> Result<Expr> {
         let field = self.slots[slot].field.clone();
         let data_type = field.data_type();
         let not = |expr| Expr::Not(Box::new(expr));
@@ -249,10 +286,24 @@ impl<'a> Binder<'a> {
             }
             Condition::Like(pattern) => (Test::Pattern(Pattern::like(pattern)?), false),
             Condition::Regex(pattern) => (Test::Pattern(Pattern::regex(pattern)?), false),
+            Condition::Element(key, test) => (element_test(data_type, key, test, depth)?, false),
+            Condition::ContainsAny(values) => {
+                let DataType::List(element) = data_type else {
+                    return Err(Error::invalid(format!("{data_type} is no array")));
+                };
+                (Test::AnyElement(Box::new(set(element.data_type(), values)?)), false)
+            }
         };
         let leaf = self.leaf(slot, test);
         Ok(if has_null { Expr::Or(vec![leaf, Expr::Constant(None)]) } else { leaf })
     }
+}
+
+fn element_test(whole: &DataType, key: &Value, test: &Predicate, depth: usize) -> Result<Test> {
+    let subscript = Subscript::new(whole, key)?;
+    let fields = Fields::from(vec![Field::new(Predicate::ELEMENT, subscript.element_type().clone(), true)]);
+    let test = Binder::new(&fields, true).bind(test, depth + 1)?;
+    Ok(Test::Element(subscript, Box::new(test)))
 }
 
 fn members(field: &FieldRef) -> Option<&Fields> {
@@ -284,7 +335,7 @@ fn bytes_of<'v>(data_type: &DataType, value: &'v Value) -> Result<&'v [u8]> {
 }
 
 /// The values for which `comparison` holds; for `<>`, those for which it does not.
-fn range(data_type: &DataType, comparison: Comparison, value: &Value) -> Result<Test> {
+pub(super) fn range(data_type: &DataType, comparison: Comparison, value: &Value) -> Result<Test> {
     use {Bound::*, Comparison::*};
     let domain = Domain::of(data_type).ok_or_else(|| mismatch(data_type, value))?;
     if domain == Domain::Bytes {
@@ -317,20 +368,34 @@ fn set(data_type: &DataType, values: &[Value]) -> Result<Test> {
         let values = values.map(|value| bytes_of(data_type, value)).collect::<Result<Vec<_>>>()?;
         return Ok(Test::ByteSet(ByteSet::new(BinaryArray::from_iter_values(values))));
     }
-    let mut keys = Vec::new();
+    key_set(data_type, values)
+}
+
+fn key_set(data_type: &DataType, values: impl Iterator<Item = impl Borrow<Value>>) -> Result<Test> {
+    let mut keys = KeySetBuilder::default();
     for value in values {
-        let key = key_for(data_type, value).ok_or_else(|| mismatch(data_type, value))?;
-        keys.extend(key.exact.then_some(key.floor));
+        let key = key_for(data_type, value.borrow()).ok_or_else(|| mismatch(data_type, value.borrow()))?;
+        if key.exact {
+            keys.push(key.floor);
+        }
     }
-    Ok(Test::KeySet(KeySet::new(keys)))
+    Ok(Test::KeySet(keys.finish()))
 }
 
 fn array_set(data_type: &DataType, values: &ArrayRef) -> Result<Test> {
     if Domain::of(data_type) == Some(Domain::Bytes) && Domain::of(values.data_type()) == Some(Domain::Bytes) {
         return Ok(Test::ByteSet(ByteSet::new(cast(values, &DataType::Binary)?.as_binary().clone())));
     }
+    if Domain::of(data_type) == Some(Domain::Exact { scale: 0 })
+        && let Some(integers) = values.as_primitive_opt::<Int64Type>()
+        && integers.null_count() == 0
+    {
+        return Ok(Test::KeySet(KeySet::of_integers(integers.values())));
+    }
     // Messages name the list's type, never one of its values.
     let mismatch =
         |_| Error::invalid(format!("{data_type} cannot be compared with a list of {}", values.data_type()));
-    values_of(values).and_then(|values| set(data_type, &values)).map_err(mismatch)
+    let mut values = values_of(values).map_err(mismatch)?.peekable();
+    // A list without values suits any column that `IN` does.
+    if values.peek().is_none() { set(data_type, &[]) } else { key_set(data_type, values) }.map_err(mismatch)
 }

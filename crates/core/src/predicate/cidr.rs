@@ -70,9 +70,7 @@ impl AddressRanges {
 
     /// The ranges on the lines of a file.
     pub fn from_list(list: &ListFile) -> Result<Self> {
-        let ranges: Vec<_> = list.entries().map(Range::parse).collect();
-        list.refuse_unreadable((0..ranges.len()).filter(|&entry| ranges[entry].is_none()), EXPECTED)?;
-        Ok(Self::merged(ranges.into_iter().flatten().collect()))
+        Ok(Self::merged(list.values(EXPECTED, Range::parse)?))
     }
 
     fn merged(mut ranges: Vec<Range>) -> Self {

@@ -65,36 +65,55 @@ fn joined(parts: impl IntoIterator<Item = impl fmt::Display>, separator: &str) -
 
 impl fmt::Display for Predicate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Nested(self, 0).fmt(f)
+        Nested { predicate: self, depth: 0, element: None }.fmt(f)
     }
 }
 
 /// A predicate at some depth in another.
-struct Nested<'a>(&'a Predicate, usize);
+struct Nested<'a> {
+    predicate: &'a Predicate,
+    depth: usize,
+    /// What to call its column, if it is the test of an element.
+    element: Option<&'a str>,
+}
 
 impl fmt::Display for Nested<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let inside = |part| Nested(part, self.1 + 1);
-        match &*self.0.0 {
-            _ if self.1 > MAX_DEPTH => f.write_str("..."),
+        let inside = |predicate| Nested { predicate, depth: self.depth + 1, element: self.element };
+        match &*self.predicate.0 {
+            _ if self.depth > MAX_DEPTH => f.write_str("..."),
             Node::Constant(value) => value.map_or(Value::Null, Value::Boolean).fmt(f),
             Node::And(parts) => write!(f, "({})", joined(parts.iter().map(inside), " AND ")),
             Node::Or(parts) => write!(f, "({})", joined(parts.iter().map(inside), " OR ")),
             Node::Not(inner) => write!(f, "NOT {}", inside(inner)),
-            Node::Opaque { label, .. } => f.write_str(label),
-            Node::Leaf(column, condition) => match condition {
-                Condition::Compare(comparison, value) => write!(f, "{column} {comparison} {value}"),
-                Condition::InList(values) if values.len() <= MAX_SHOWN_VALUES => {
-                    write!(f, "{column} IN ({})", joined(values, ", "))
-                }
-                Condition::InList(values) => write!(f, "{column} IN ({} values)", values.len()),
-                Condition::InArray(values) => write!(f, "{column} IN ({} values)", values.len()),
-                Condition::Like(pattern) => write!(f, "{column} LIKE {}", Value::from(pattern.as_str())),
-                Condition::Regex(pattern) => write!(f, "{column} ~ {}", Value::from(pattern.as_str())),
-                Condition::IsNull => write!(f, "{column} IS NULL"),
-            },
+            Node::Labelled(label, _) | Node::Opaque { label, .. } => f.write_str(label),
+            Node::Leaf(column, condition) => {
+                self.leaf(f, &self.element.map_or_else(|| column.to_string(), String::from), condition)
+            }
         }
     }
+}
+
+impl Nested<'_> {
+    fn leaf(&self, f: &mut fmt::Formatter<'_>, column: &str, condition: &Condition) -> fmt::Result {
+        match condition {
+            Condition::Compare(comparison, value) => write!(f, "{column} {comparison} {value}"),
+            Condition::InList(values) => write!(f, "{column} IN ({})", listed(values)),
+            Condition::InArray(values) => write!(f, "{column} IN ({} values)", values.len()),
+            Condition::Like(pattern) => write!(f, "{column} LIKE {}", Value::from(pattern.as_str())),
+            Condition::Regex(pattern) => write!(f, "{column} ~ {}", Value::from(pattern.as_str())),
+            Condition::IsNull => write!(f, "{column} IS NULL"),
+            Condition::Element(key, predicate) => {
+                let element = format!("{column}[{key}]");
+                write!(f, "{}", Nested { predicate, depth: self.depth + 1, element: Some(&element) })
+            }
+            Condition::ContainsAny(values) => write!(f, "{column} HAS ANY OF ({})", listed(values)),
+        }
+    }
+}
+
+fn listed(values: &[Value]) -> String {
+    if values.len() <= MAX_SHOWN_VALUES { joined(values, ", ") } else { format!("{} values", values.len()) }
 }
 
 impl fmt::Debug for Predicate {

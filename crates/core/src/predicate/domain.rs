@@ -6,15 +6,18 @@
 use std::str::FromStr;
 
 use arrow::{
-    array::{Array, AsArray},
+    array::{Array, ArrayRef, AsArray, PrimitiveArray},
     compute::cast,
-    datatypes::{DataType, Decimal128Type, Float64Type, Int64Type},
+    datatypes::{DataType, Decimal32Type, Decimal64Type, Decimal128Type, Float64Type, Int64Type, UInt64Type},
 };
 
 use super::Value;
 use crate::{
     Error, Result,
-    orc::time::{NANOS_PER_SECOND, SECONDS_PER_DAY, nanos_per},
+    orc::{
+        reader::plain,
+        time::{NANOS_PER_SECOND, SECONDS_PER_DAY, nanos_per},
+    },
 };
 
 const NANOS_PER_DAY: i64 = SECONDS_PER_DAY * NANOS_PER_SECOND;
@@ -87,6 +90,12 @@ pub(super) fn float_key(value: f64) -> i64 {
     } else {
         magnitude
     }
+}
+
+/// The float that has this key.
+fn float_of(key: i128) -> f64 {
+    let magnitude = u64::try_from(key.unsigned_abs()).map_or(f64::NAN, f64::from_bits);
+    if key < 0 { -magnitude } else { magnitude }
 }
 
 impl Value {
@@ -192,32 +201,31 @@ impl Domain {
 }
 
 /// The values of an array that holds no strings, without its nulls.
-pub(super) fn values_of(array: &dyn Array) -> Result<Vec<Value>> {
+pub(super) fn values_of(array: &ArrayRef) -> Result<impl Iterator<Item = Value>> {
     let unsupported = || Error::invalid(format!("a list of {} values cannot be compared", array.data_type()));
-    Ok(match Domain::of(array.data_type()).ok_or_else(unsupported)? {
-        Domain::Bytes => return Err(unsupported()),
-        Domain::Boolean => {
-            cast(array, &DataType::Boolean)?.as_boolean().iter().flatten().map(Value::Boolean).collect()
-        }
-        Domain::Float => cast(array, &DataType::Float64)?
+    let domain =
+        Domain::of(array.data_type()).filter(|domain| *domain != Domain::Bytes).ok_or_else(unsupported)?;
+    let keys = keys_of(&plain(array)?)?;
+    let value = move |key: i128| match domain {
+        Domain::Exact { scale } => Value::Decimal { unscaled: key, scale },
+        Domain::Time { unit_nanos } => Value::Timestamp(key * i128::from(unit_nanos)),
+        Domain::Float => Value::Float(float_of(key)),
+        Domain::Boolean | Domain::Bytes => Value::Boolean(key != 0),
+    };
+    Ok((0..keys.len()).filter_map(move |row| keys.is_valid(row).then(|| value(keys.value(row)))))
+}
+
+/// The key of each value of an array that holds no strings and is no dictionary.
+pub(super) fn keys_of(array: &ArrayRef) -> Result<PrimitiveArray<Decimal128Type>> {
+    Ok(match array.data_type() {
+        DataType::Decimal32(..) => array.as_primitive::<Decimal32Type>().unary(i128::from),
+        DataType::Decimal64(..) => array.as_primitive::<Decimal64Type>().unary(i128::from),
+        DataType::Decimal128(..) => array.as_primitive().clone(),
+        DataType::UInt64 => array.as_primitive::<UInt64Type>().unary(i128::from),
+        other if other.is_floating() => cast(array, &DataType::Float64)?
             .as_primitive::<Float64Type>()
-            .iter()
-            .flatten()
-            .map(Value::Float)
-            .collect(),
-        Domain::Exact { scale } => {
-            let decimals = cast(array, &DataType::Decimal128(38, scale))?;
-            decimals
-                .as_primitive::<Decimal128Type>()
-                .iter()
-                .flatten()
-                .map(|unscaled| Value::Decimal { unscaled, scale })
-                .collect()
-        }
-        Domain::Time { unit_nanos } => {
-            let nanos = |units: i64| Value::Timestamp(i128::from(units) * i128::from(unit_nanos));
-            cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().iter().flatten().map(nanos).collect()
-        }
+            .unary(|value| float_key(value).into()),
+        _ => cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().unary(i128::from),
     })
 }
 
@@ -252,6 +260,7 @@ mod tests {
     fn floats_sort_as_in_spark() {
         let keys = [f64::NEG_INFINITY, -1.0, -5e-324, 0.0, 5e-324, f64::INFINITY, f64::NAN].map(float_key);
         assert!(keys.is_sorted_by(|a, b| a < b));
+        assert_eq!(keys.map(|key| float_key(float_of(key.into()))), keys);
         assert_eq!([-0.0, -f64::NAN].map(float_key), [0.0, f64::NAN].map(float_key));
     }
 }

@@ -9,11 +9,39 @@ use arrow::{
     datatypes::Int32Type,
 };
 
-use super::{Expr, Leaf, Test, Truth, tree::MaskFn};
-use crate::{Error, Result, orc::reader::plain};
+use super::{
+    Expr, Leaf, Test, Truth,
+    function::{Answers, Function},
+};
+use crate::{Error, Result};
 
-/// By leaf id, the leaf's result for each entry of its column's dictionary.
-pub(crate) type DictionaryResults = HashMap<usize, Vec<bool>>;
+/// Each takes a byte for every entry of its dictionary. Any further functions run row by row.
+const MAX_REMEMBERED_FUNCTIONS: usize = 32;
+
+/// What one expression gives for the entries of a stripe's dictionaries.
+#[derive(Default)]
+pub(crate) struct DictionaryResults {
+    /// By leaf id.
+    of_leaves: HashMap<usize, Vec<bool>>,
+    /// By function id. They are filled in as rows reach the entries.
+    of_functions: HashMap<usize, Answers>,
+}
+
+impl DictionaryResults {
+    /// `of_leaves` has, by leaf id, a leaf's result for each entry of its column's dictionary.
+    pub fn new(expr: &Expr, of_leaves: HashMap<usize, Vec<bool>>) -> Self {
+        let mut of_functions = HashMap::new();
+        expr.visit(&mut |part| {
+            if let Expr::Opaque(function) = part
+                && function.slots.len() == 1
+                && of_functions.len() < MAX_REMEMBERED_FUNCTIONS
+            {
+                of_functions.insert(function.id, Answers::default());
+            }
+        });
+        Self { of_leaves, of_functions }
+    }
+}
 
 /// Where a mask is true, and not null.
 pub(crate) fn true_rows(mask: &BooleanArray) -> BooleanBuffer {
@@ -44,17 +72,20 @@ impl Expr {
         constant: &dyn Fn(usize) -> Option<ArrayRef>,
         judge: &mut dyn FnMut(&Leaf) -> Truth,
     ) -> Truth {
-        self.truth(&mut |expr| {
-            let known = match expr {
-                Expr::Leaf(leaf) if constant(leaf.slot).is_none() => return judge(leaf),
-                Expr::Opaque { slots, .. } => slots.iter().all(|&slot| constant(slot).is_some()),
-                _ => true,
-            };
-            if !known {
-                return Truth::UNKNOWN;
+        self.truth(&mut |part| {
+            let is_constant = |slot: usize| constant(slot).is_some();
+            match part {
+                Expr::Leaf(leaf) if !is_constant(leaf.slot) => return judge(leaf),
+                Expr::Tuples(tuples) if !tuples.slots().all(is_constant) => {
+                    return tuples.truth(&mut |part| part.truth_with(constant, judge));
+                }
+                Expr::Opaque(function) if !function.slots.iter().copied().all(is_constant) => {
+                    return Truth::UNKNOWN;
+                }
+                _ => {}
             }
             let column = |slot| constant(slot).ok_or_else(|| Error::invalid("no constant"));
-            match expr.evaluate(1, &column, &HashMap::new()) {
+            match part.evaluate(1, &column, &DictionaryResults::default()) {
                 Ok(result) => result.iter().next().map_or(Truth::UNKNOWN, Truth::of),
                 // A function that fails here may never meet such a row, as another conjunct guards it.
                 Err(_) => Truth::UNKNOWN,
@@ -69,10 +100,13 @@ impl Batch<'_> {
         match expr {
             Expr::Constant(None) => Ok(BooleanArray::new_null(self.rows)),
             Expr::Constant(Some(value)) => Ok(self.constant(*value)),
-            Expr::Not(inner) => Ok(not(&self.run(inner, undecided)?)?),
+            Expr::Not(inner) => self.run(inner, undecided).and_then(|result| Ok(not(&result)?)),
             Expr::And(parts) => self.chain(parts, true, undecided),
             Expr::Or(parts) => self.chain(parts, false, undecided),
-            Expr::Opaque { slots, function } => self.opaque(slots, &**function, undecided),
+            Expr::Tuples(tuples) => {
+                self.run(&tuples.sets, None).and_then(|in_sets| tuples.run(&in_sets, self.column))
+            }
+            Expr::Opaque(function) => self.opaque(function, undecided),
             Expr::Leaf(leaf) => self.leaf(leaf),
         }
     }
@@ -81,7 +115,7 @@ impl Batch<'_> {
     fn leaf(&self, leaf: &Leaf) -> Result<BooleanArray> {
         let array = (self.column)(leaf.slot)?;
         let (Some(results), Some(encoded)) =
-            (self.dictionaries.get(&leaf.id), array.as_dictionary_opt::<Int32Type>())
+            (self.dictionaries.of_leaves.get(&leaf.id), array.as_dictionary_opt::<Int32Type>())
         else {
             return leaf.test.run(&array);
         };
@@ -118,28 +152,18 @@ impl Batch<'_> {
     }
 
     /// Calls `function` on the `undecided` rows alone, since it may fail on the others.
-    fn opaque(
-        &self,
-        slots: &[usize],
-        function: &MaskFn,
-        undecided: Option<&BooleanBuffer>,
-    ) -> Result<BooleanArray> {
+    fn opaque(&self, function: &Function, undecided: Option<&BooleanBuffer>) -> Result<BooleanArray> {
         let rows = undecided.map_or(self.rows, BooleanBuffer::count_set_bits);
         if rows == 0 {
             return Ok(self.constant(false));
         }
         let only = undecided.filter(|_| rows < self.rows).map(|only| BooleanArray::from(only.clone()));
         let argument = |&slot| match (&only, (self.column)(slot)?) {
-            (Some(only), array) => plain(&filter(&array, only)?),
-            (None, array) => plain(&array),
+            (Some(only), array) => Ok(filter(&array, only)?),
+            (None, array) => Ok(array),
         };
-        let mask = function(&slots.iter().map(argument).collect::<Result<Vec<_>>>()?, rows)?;
-        if mask.len() != rows {
-            return Err(Error::invalid(format!(
-                "a filter function gave {} results for {rows} rows",
-                mask.len()
-            )));
-        }
+        let arguments = function.slots.iter().map(argument).collect::<Result<Vec<_>>>()?;
+        let mask = function.run(&arguments, rows, self.dictionaries.of_functions.get(&function.id))?;
         let Some(only) = only else { return Ok(mask) };
         let values = spread(mask.values(), only.values());
         let nulls = mask.nulls().map(|nulls| NullBuffer::new(spread(nulls.inner(), only.values())));

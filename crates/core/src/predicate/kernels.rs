@@ -1,6 +1,6 @@
 //! Runs one test on one array.
 
-use std::ops::{Bound, RangeBounds};
+use std::ops::Bound;
 
 use arrow::{
     array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray},
@@ -12,7 +12,13 @@ use arrow::{
     },
 };
 
-use super::{Test, domain::float_key, pattern::with_prefix};
+use super::{
+    DictionaryResults, Test,
+    bytewise::{is_above, is_below, is_equal},
+    domain::float_key,
+    elements::any_passes,
+    pattern::with_prefix,
+};
 use crate::{Result, orc::reader::plain};
 
 impl Test {
@@ -22,15 +28,21 @@ impl Test {
             _ if array.as_any_dictionary_opt().is_some() => return self.run(&plain(array)?),
             Self::Keys { .. } | Self::KeySet(_) => self.run_on_keys(array)?,
             Self::Pattern(pattern) => pattern.run(&binary(array)?),
+            Self::Patterns(set) => set.run(&binary(array)?),
+            Self::Element(subscript, test) => {
+                let elements = subscript.elements(array)?;
+                return test.evaluate(array.len(), &|_| Ok(elements.clone()), &DictionaryResults::default());
+            }
+            Self::AnyElement(test) => any_passes(array, test)?,
             Self::ByteSet(set) => set.run(&binary(array)?),
             Self::Bytes { min: Bound::Included(min), max: Bound::Included(max) } if min == max => {
-                with_prefix(&binary(array)?, min, |value| value == min)
+                with_prefix(&binary(array)?, min, |value| is_equal(value, min))
             }
             Self::Bytes { min, max } => {
-                let (array, range) =
-                    (binary(array)?, (min.as_ref().map(Vec::as_slice), max.as_ref().map(Vec::as_slice)));
+                let array = binary(array)?;
                 BooleanBuffer::collect_bool(array.len(), |row| {
-                    RangeBounds::<[u8]>::contains(&range, array.value(row))
+                    let value = array.value(row);
+                    is_above(value, min) && is_below(value, max)
                 })
             }
         };
@@ -102,7 +114,7 @@ fn pack(eight: [u8; 8]) -> u8 {
     u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080).to_le_bytes()[7]
 }
 
-fn binary(array: &ArrayRef) -> Result<BinaryArray> {
+pub(super) fn binary(array: &ArrayRef) -> Result<BinaryArray> {
     match array.as_string_opt::<i32>() {
         Some(strings) => Ok(strings.clone().into()),
         None => Ok(cast(array, &DataType::Binary)?.as_binary().clone()),

@@ -5,7 +5,7 @@
 
 use std::{borrow::Cow, fmt::Display};
 
-use arrow::array::{Array, StringArray, StringBuilder};
+use arrow::array::{StringArray, StringBuilder};
 
 use crate::{Error, Result};
 
@@ -24,9 +24,9 @@ const OTHER_QUOTES: [(&str, char); 4] = [("'", '\''), ("‘", '’'), ("“", '�
 #[doc(hidden)]
 pub struct ListFile {
     name: String,
-    entries: StringArray,
-    /// The line of each entry, from 1.
-    lines: Vec<u32>,
+    /// Checked, and without empty columns. Entries are cut from it when they are asked for.
+    text: String,
+    entry_count: usize,
 }
 
 impl ListFile {
@@ -39,42 +39,62 @@ impl ListFile {
     }
 
     /// Reads the whole file `bytes`. Errors start with `name`.
-    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
+    pub fn parse(name: &str, bytes: Vec<u8>) -> Result<Self> {
         Self::check_size(name, bytes.len() as u64)?;
-        let text = as_text(name, bytes)?;
-        refuse_json(name, text)?;
-        let text = &*without_empty_columns(text);
-        let mut entries = StringBuilder::with_capacity(0, text.len());
-        let mut entry_lines = Vec::new();
-        for (number, line) in filled_lines(text) {
+        let text = into_text(name, bytes)?;
+        refuse_json(name, &text)?;
+        let text = without_empty_columns(text);
+        let mut entry_count = 0;
+        for (number, line) in filled_lines(&text) {
             let entry = unquoted(line).map_err(|cause| fault(name, number, cause))?;
-            if !entry.is_empty() {
-                entries.append_value(entry);
-                entry_lines.push(number);
-            }
+            entry_count += usize::from(!entry.is_empty());
         }
-        if entry_lines.is_empty() {
+        if entry_count == 0 {
             return Err(Error::invalid("the list is empty").at(name));
         }
-        refuse_rare_separators(name, text, entry_lines.len())?;
-        Ok(Self { name: name.into(), entries: entries.finish(), lines: entry_lines })
+        refuse_rare_separators(name, &text, entry_count)?;
+        Ok(Self { name: name.into(), text, entry_count })
+    }
+
+    /// Each entry, after the number of its line.
+    fn numbered_entries(&self) -> impl Iterator<Item = (u32, Cow<'_, str>)> {
+        filled_lines(&self.text).filter_map(|(number, line)| {
+            let entry = match line.strip_prefix('"') {
+                Some(rest) => inside_quotes(rest).ok()?,
+                None => line.into(),
+            };
+            (!entry.is_empty()).then_some((number, entry))
+        })
     }
 
     /// The entries, for the caller to read as values. See [`ListFile::refuse_unreadable`].
-    pub fn entries(&self) -> impl Iterator<Item = &str> {
-        self.entries.iter().flatten()
+    pub fn entries(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        self.numbered_entries().map(|(_, entry)| entry)
     }
 
     /// The entries, to compare with text. A header cannot be told from them, so it is one of them.
-    pub fn texts(&self) -> Result<&StringArray> {
-        match self.entries().position(is_rounded_number) {
-            Some(entry) => Err(fault(
-                &self.name,
-                self.lines[entry],
-                "a long number with an exponent, whose last digits a spreadsheet has dropped",
-            )),
-            None => Ok(&self.entries),
+    pub fn texts(&self) -> Result<StringArray> {
+        let mut texts = StringBuilder::with_capacity(self.entry_count, self.text.len());
+        for (number, entry) in self.numbered_entries() {
+            if is_rounded_number(&entry) {
+                let cause = "a long number with an exponent, whose last digits a spreadsheet has dropped";
+                return Err(fault(&self.name, number, cause));
+            }
+            texts.append_value(entry);
         }
+        Ok(texts.finish())
+    }
+
+    /// The entries as `read` gives them, without a header. One that it cannot read is not `expected`.
+    pub fn values<T>(&self, expected: &str, read: impl Fn(&str) -> Option<T>) -> Result<Vec<T>> {
+        let mut values = Vec::with_capacity(self.entry_count);
+        for (position, entry) in self.entries().enumerate() {
+            match read(&entry) {
+                Some(value) => values.push(value),
+                None => self.refuse_unreadable([position], expected)?,
+            }
+        }
+        Ok(values)
     }
 
     /// Takes the positions of the entries that are not `expected`, and fails for the first that is
@@ -85,14 +105,13 @@ impl ListFile {
         expected: &str,
     ) -> Result<()> {
         // With a digit, it could be a mistyped number, date or address.
-        let may_have_header = self.entries.len() > 1 && !self.entries.value(0).contains(char::is_numeric);
-        for (entry, &line) in unreadable.into_iter().filter_map(|entry| Some((entry, self.lines.get(entry)?)))
-        {
-            if entry > 0 || !may_have_header {
-                return Err(fault(&self.name, line, format_args!("not {expected}")));
-            }
+        let may_have_header = self.entry_count > 1
+            && self.entries().next().is_some_and(|first| !first.contains(char::is_numeric));
+        let refused = unreadable.into_iter().find(|&position| position > 0 || !may_have_header);
+        match refused.and_then(|position| self.numbered_entries().nth(position)) {
+            Some((line, _)) => Err(fault(&self.name, line, format_args!("not {expected}"))),
+            None => Ok(()),
         }
-        Ok(())
     }
 }
 
@@ -100,12 +119,14 @@ fn fault(name: &str, line: u32, cause: impl Display) -> Error {
     Error::invalid(format!("{name}: line {line}: {cause}"))
 }
 
-fn as_text<'a>(name: &str, bytes: &'a [u8]) -> Result<&'a str> {
+fn into_text(name: &str, bytes: Vec<u8>) -> Result<String> {
     // UTF-16 without a byte-order mark can be valid UTF-8, in which no value would ever match.
-    let bad_offset = match (str::from_utf8(bytes), memchr::memchr(0, bytes)) {
-        (Ok(text), None) => return Ok(text),
-        (Ok(_), Some(zero)) => zero,
-        (Err(error), zero) => error.valid_up_to().min(zero.unwrap_or(usize::MAX)),
+    let (bad_offset, bytes) = match (memchr::memchr(0, &bytes), String::from_utf8(bytes)) {
+        (None, Ok(text)) => return Ok(text),
+        (Some(zero), Ok(text)) => (zero, text.into_bytes()),
+        (zero, Err(error)) => {
+            (error.utf8_error().valid_up_to().min(zero.unwrap_or(usize::MAX)), error.into_bytes())
+        }
     };
     let before = String::from_utf8_lossy(&bytes[..bad_offset]);
     let line = lines(&before).last().map_or(1, |(number, _)| number);
@@ -133,6 +154,9 @@ fn filled_lines(text: &str) -> impl Iterator<Item = (u32, &str)> {
 /// Without spaces and invisible marks at its ends. Files joined end to end have a byte-order mark at
 /// the start of each, and a pasted phone number often has marks of its direction.
 fn trimmed(text: &str) -> &str {
+    if matches!(text.as_bytes(), [b'!'..=b'~', .., b'!'..=b'~']) {
+        return text;
+    }
     text.trim_matches(|letter: char| {
         letter.is_whitespace()
             || matches!(
@@ -143,14 +167,14 @@ fn trimmed(text: &str) -> &str {
 }
 
 /// A spreadsheet saves the empty columns that were once used, as separators at the end of every line.
-fn without_empty_columns(text: &str) -> Cow<'_, str> {
+fn without_empty_columns(text: String) -> String {
     for separator in [',', ';'] {
-        if filled_lines(text).all(|(_, line)| line.ends_with(separator)) {
-            let shortened = lines(text).map(|(_, line)| trimmed(line).trim_end_matches(separator));
-            return shortened.collect::<Vec<_>>().join("\n").into();
+        if filled_lines(&text).all(|(_, line)| line.ends_with(separator)) {
+            let shortened = lines(&text).map(|(_, line)| trimmed(line).trim_end_matches(separator));
+            return shortened.collect::<Vec<_>>().join("\n");
         }
     }
-    text.into()
+    text
 }
 
 fn second_column(separator: &str) -> String {
@@ -163,6 +187,9 @@ fn second_column(separator: &str) -> String {
 fn unquoted(line: &str) -> Result<Cow<'_, str>, String> {
     if let Some(rest) = line.strip_prefix('"') {
         return inside_quotes(rest);
+    }
+    if line.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Ok(line.into());
     }
     match memchr::memchr2(b',', b'\t', line.as_bytes()).map(|at| line.as_bytes()[at]) {
         Some(b',') => return Err(second_column("a comma")),
@@ -241,7 +268,7 @@ mod tests {
     use super::*;
 
     fn texts(bytes: impl AsRef<[u8]>) -> Result<Vec<String>> {
-        let list = ListFile::parse("list", bytes.as_ref())?;
+        let list = ListFile::parse("list", bytes.as_ref().into())?;
         Ok(list.texts()?.iter().flatten().map(String::from).collect())
     }
 
@@ -307,12 +334,10 @@ mod tests {
     #[test]
     fn only_a_first_line_without_digits_is_a_header() {
         let outcome = |text: &str| {
-            let list = ListFile::parse("list", text.as_bytes()).unwrap();
-            let numbers: Vec<_> = list.entries().map(str::parse::<i32>).collect();
-            let unreadable = (0..numbers.len()).filter(|&entry| numbers[entry].is_err());
-            list.refuse_unreadable(unreadable, "a number").map_err(|error| error.to_string())
+            let list = ListFile::parse("list", text.into()).unwrap();
+            list.values("a number", |entry| entry.parse::<i32>().ok()).map_err(|error| error.to_string())
         };
-        assert_eq!(outcome("\nweb port\n80\n"), Ok(()));
+        assert_eq!(outcome("\nweb port\n80\n"), Ok(vec![80]));
         assert_eq!(outcome("8O\n80\n"), Err("list: line 1: not a number".into()));
         assert_eq!(outcome("port\n"), Err("list: line 1: not a number".into()));
         assert_eq!(outcome("port\n80\nport\n"), Err("list: line 3: not a number".into()));

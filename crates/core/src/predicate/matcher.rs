@@ -1,14 +1,12 @@
 //! Runs a filter on rows that are already in memory.
 
-use std::collections::HashMap;
-
 use arrow::{
     array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, make_array},
     buffer::NullBuffer,
     datatypes::{DataType, Fields, Schema},
 };
 
-use super::{Binder, Expr, Predicate, Truth};
+use super::{Binder, DictionaryResults, Expr, Predicate, Truth};
 use crate::{Error, Result, orc::reader::Slot};
 
 /// The values of `slot` in a batch of the schema that it was bound to.
@@ -73,7 +71,8 @@ impl Matcher {
         if !given.eq(self.fields.iter().map(|field| field.data_type())) {
             return Err(Error::invalid("the rows have other columns than the filter was bound to"));
         }
-        self.expr.evaluate(batch.num_rows(), &|slot| slot_array(batch, &self.slots[slot]), &HashMap::new())
+        let column = |slot: usize| slot_array(batch, &self.slots[slot]);
+        self.expr.evaluate(batch.num_rows(), &column, &DictionaryResults::default())
     }
 }
 

@@ -1,21 +1,28 @@
 //! Filters: how they are stated, bound to a schema, run on values and judged against statistics.
 
 mod bind;
+mod bytewise;
 mod cidr;
 mod display;
 mod domain;
+mod elements;
 mod evaluate;
+mod function;
 mod kernels;
 mod list_file;
 mod matcher;
+mod merge;
 mod pattern;
+mod pattern_set;
 mod sets;
 mod statistics;
 mod tree;
 mod truth;
+mod tuples;
 
 pub(crate) use bind::{Binder, Conjunct, Expr, Leaf, Test};
 pub use cidr::AddressRanges;
+pub use elements::Subscript;
 pub(crate) use evaluate::{DictionaryResults, true_rows};
 pub use list_file::ListFile;
 pub use matcher::Matcher;

@@ -7,23 +7,33 @@ use arrow::{
 use memchr::memmem::Finder;
 use regex::bytes::{Regex, RegexBuilder};
 
+use super::bytewise::{between, is_equal};
 use crate::{Error, Result};
 
+#[derive(Clone)]
 pub(crate) struct Pattern {
-    /// What every match starts with.
-    pub(super) prefix: Vec<u8>,
+    /// The text before, between and after the wildcards of a `LIKE`. Any piece may be empty.
+    pieces: Vec<Vec<u8>>,
     matcher: Matcher,
 }
 
+#[derive(Clone)]
 enum Matcher {
-    /// The prefix is the whole pattern.
+    /// There is no wildcard.
     Equal,
-    /// After the prefix come `middles` in order, with any text around each, and then `suffix`.
+    /// Between the first piece and the last come `middles` in order, with any text around each.
     Pieces {
         middles: Vec<Finder<'static>>,
-        suffix: Vec<u8>,
     },
     Regex(Regex),
+}
+
+/// Where a literal is in the values that match.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Place {
+    Start,
+    Inside,
+    End,
 }
 
 fn compile(pattern: &str) -> Result<Matcher> {
@@ -37,7 +47,7 @@ fn compile(pattern: &str) -> Result<Matcher> {
 
 impl Pattern {
     pub(super) fn regex(pattern: &str) -> Result<Self> {
-        Ok(Self { prefix: Vec::new(), matcher: compile(pattern)? })
+        Ok(Self { pieces: Vec::new(), matcher: compile(pattern)? })
     }
 
     pub(super) fn like(pattern: &str) -> Result<Self> {
@@ -57,33 +67,64 @@ impl Pattern {
                 );
             }
         }
-        let Some((prefix, middles)) = pieces.split_first() else {
-            return Ok(Self { prefix: piece.into_bytes(), matcher: Matcher::Equal });
-        };
-        let matcher = if counts_letters {
-            compile(&format!("{regex}{}$", regex::escape(&piece)))?
-        } else {
-            let middles = middles.iter().filter(|middle| !middle.is_empty());
-            Matcher::Pieces {
-                middles: middles.map(|middle| Finder::new(middle).into_owned()).collect(),
-                suffix: piece.into_bytes(),
+        regex += &regex::escape(&piece);
+        pieces.push(piece.into_bytes());
+        let matcher = match &pieces[..] {
+            _ if counts_letters => compile(&(regex + "$"))?,
+            [_, middles @ .., _] => {
+                let middles = middles.iter().filter(|middle| !middle.is_empty());
+                Matcher::Pieces { middles: middles.map(|middle| Finder::new(middle).into_owned()).collect() }
             }
+            _ => Matcher::Equal,
         };
-        Ok(Self { prefix: prefix.clone(), matcher })
+        Ok(Self { pieces, matcher })
     }
 
-    /// Whether everything with the prefix matches.
-    pub(super) fn is_prefix(&self) -> bool {
-        matches!(&self.matcher, Matcher::Pieces { middles, suffix } if middles.is_empty() && suffix.is_empty())
+    /// What every match starts with.
+    pub(super) fn prefix(&self) -> &[u8] {
+        self.pieces.first().map_or(&[], Vec::as_slice)
     }
 
-    fn matches(&self, value: &[u8]) -> bool {
+    fn suffix(&self) -> &[u8] {
+        self.pieces.last().map_or(&[], Vec::as_slice)
+    }
+
+    /// The pieces of text that every match has.
+    pub(super) fn literals(&self) -> impl Iterator<Item = (Place, &[u8])> {
+        let place = |at: usize| match at {
+            0 => Place::Start,
+            _ if at + 1 == self.pieces.len() => Place::End,
+            _ => Place::Inside,
+        };
+        let pieces = self.pieces.iter().enumerate().filter(|(_, piece)| !piece.is_empty());
+        pieces.map(move |(at, piece)| (place(at), &piece[..]))
+    }
+
+    /// The regular expression that it runs as, if it does.
+    pub(super) fn regex_text(&self) -> Option<&str> {
+        if let Matcher::Regex(regex) = &self.matcher { Some(regex.as_str()) } else { None }
+    }
+
+    /// Whether some value from `low` to `high` has the prefix.
+    pub(super) fn may_match_some(&self, low: &[u8], high: &[u8]) -> bool {
+        let prefix = self.prefix();
+        prefix.is_empty() || high >= prefix && (low <= prefix || low.starts_with(prefix))
+    }
+
+    /// Whether the prefix alone makes every value from `low` to `high` a match.
+    pub(super) fn matches_all(&self, low: &[u8], high: &[u8]) -> bool {
+        matches!(&self.matcher, Matcher::Pieces { middles } if middles.is_empty())
+            && self.suffix().is_empty()
+            && low.starts_with(self.prefix())
+            && high.starts_with(self.prefix())
+    }
+
+    pub(super) fn matches(&self, value: &[u8]) -> bool {
         match &self.matcher {
-            Matcher::Equal => value == self.prefix,
+            Matcher::Equal => is_equal(value, self.prefix()),
             Matcher::Regex(regex) => regex.is_match(value),
-            Matcher::Pieces { middles, suffix } => {
-                let inner =
-                    value.strip_prefix(&self.prefix[..]).and_then(|rest| rest.strip_suffix(&suffix[..]));
+            Matcher::Pieces { middles } => {
+                let inner = between(value, self.prefix(), self.suffix());
                 let after =
                     |rest, middle: &Finder| <[u8]>::get(rest, middle.find(rest)? + middle.needle().len()..);
                 inner.and_then(|inner| middles.iter().try_fold(inner, after)).is_some()
@@ -94,11 +135,11 @@ impl Pattern {
     /// The result for each row; that of a null row means nothing.
     pub(super) fn run(&self, array: &BinaryArray) -> BooleanBuffer {
         match &self.matcher {
-            Matcher::Pieces { middles, .. } if self.prefix.is_empty() && !middles.is_empty() => self.search(
+            Matcher::Pieces { middles } if self.prefix().is_empty() && !middles.is_empty() => self.search(
                 array,
                 middles.iter().max_by_key(|middle| middle.needle().len()).unwrap_or(&middles[0]),
             ),
-            _ => with_prefix(array, &self.prefix, |value| self.matches(value)),
+            _ => with_prefix(array, self.prefix(), |value| self.matches(value)),
         }
     }
 

@@ -7,10 +7,17 @@ use std::{
 
 use arrow::{
     array::{Array, BinaryArray, BooleanBufferBuilder},
-    buffer::BooleanBuffer,
+    buffer::{BooleanBuffer, ScalarBuffer},
 };
 use foldhash::fast::RandomState;
-use hashbrown::{HashSet, HashTable};
+use hashbrown::HashTable;
+
+use super::bytewise::is_equal;
+use crate::sizes::to_usize;
+
+/// A sieve grows no further, unless it would have under 8 bits for each member.
+const LARGE_SIEVE_BITS: usize = 1 << 27;
+const MAX_BUCKETS: usize = 1 << 21;
 
 /// One bit for each hash, with about one in 32 set.
 struct Sieve {
@@ -20,13 +27,13 @@ struct Sieve {
 
 impl Sieve {
     fn new(members: usize) -> Self {
-        let bits = (members * 32).next_power_of_two().max(1 << 14);
+        let bits = (members * 32).clamp(1 << 14, LARGE_SIEVE_BITS).max(members * 8).next_power_of_two();
         Self { words: vec![0; bits / 64], shift: 64 - bits.ilog2() }
     }
 
     #[inline]
     fn place(&self, hash: u64) -> (usize, u64) {
-        let bit = crate::sizes::to_usize(hash >> self.shift);
+        let bit = to_usize(hash >> self.shift);
         (bit / 64, 1 << (bit % 64))
     }
 
@@ -42,19 +49,89 @@ impl Sieve {
     }
 }
 
+/// Integers in order. Their span is cut into equal buckets, so that a search has few to look at.
+struct SortedIntegers {
+    values: ScalarBuffer<i64>,
+    /// A bucket spans 2^`shift` integers.
+    shift: u32,
+    /// The position at which each bucket starts, and then the end of the last.
+    bucket_starts: Vec<usize>,
+}
+
+impl SortedIntegers {
+    fn new(values: ScalarBuffer<i64>) -> Self {
+        let mut sorted = Self { values, shift: 0, bucket_starts: Vec::new() };
+        let (Some(&min), Some(&max)) = (sorted.values.first(), sorted.values.last()) else { return sorted };
+        let bucket_bits = (4 * sorted.values.len()).clamp(1024, MAX_BUCKETS).ilog2();
+        sorted.shift = (u64::BITS - max.abs_diff(min).leading_zeros()).saturating_sub(bucket_bits);
+        for (at, value) in sorted.values.iter().enumerate() {
+            sorted.bucket_starts.resize(to_usize(value.abs_diff(min) >> sorted.shift) + 1, at);
+        }
+        sorted.bucket_starts.push(sorted.values.len());
+        sorted
+    }
+
+    #[inline]
+    fn contains(&self, value: i64) -> bool {
+        let Some(&min) = self.values.first() else { return false };
+        match self.bucket_starts.get(to_usize(value.abs_diff(min) >> self.shift)..) {
+            Some(&[start, end, ..]) => self.values[start..end].binary_search(&value).is_ok(),
+            _ => false,
+        }
+    }
+}
+
+/// Gathers the members of a [`KeySet`], in any order.
+#[derive(Default)]
+pub(super) struct KeySetBuilder {
+    narrow: Vec<i64>,
+    wide: Vec<i128>,
+}
+
+impl KeySetBuilder {
+    pub fn push(&mut self, key: i128) {
+        match i64::try_from(key) {
+            Ok(key) => self.narrow.push(key),
+            Err(_) => self.wide.push(key),
+        }
+    }
+
+    pub fn finish(self) -> KeySet {
+        KeySet::of_sorted(distinct(self.narrow).into(), distinct(self.wide))
+    }
+}
+
+fn distinct<T: Ord>(mut keys: Vec<T>) -> Vec<T> {
+    keys.sort_unstable();
+    keys.dedup();
+    keys
+}
+
 pub(crate) struct KeySet {
-    sorted: Vec<i128>,
     sieve: Sieve,
-    members: HashSet<i128>,
+    narrow: SortedIntegers,
+    /// The members that need more than 64 bits, in order.
+    wide: Vec<i128>,
 }
 
 impl KeySet {
-    pub(super) fn new(mut sorted: Vec<i128>) -> Self {
-        sorted.sort_unstable();
-        sorted.dedup();
-        let mut sieve = Sieve::new(sorted.len());
-        sorted.iter().for_each(|&key| sieve.insert(Self::hash(key)));
-        Self { members: sorted.iter().copied().collect(), sorted, sieve }
+    pub(super) fn new(keys: impl IntoIterator<Item = i128>) -> Self {
+        let mut builder = KeySetBuilder::default();
+        keys.into_iter().for_each(|key| builder.push(key));
+        builder.finish()
+    }
+
+    /// Shares the memory of `keys`, if they are distinct and in order.
+    pub(super) fn of_integers(keys: &ScalarBuffer<i64>) -> Self {
+        let is_ready = keys.is_sorted_by(|a, b| a < b);
+        Self::of_sorted(if is_ready { keys.clone() } else { distinct(keys.to_vec()).into() }, Vec::new())
+    }
+
+    fn of_sorted(narrow: ScalarBuffer<i64>, wide: Vec<i128>) -> Self {
+        let mut sieve = Sieve::new(narrow.len() + wide.len());
+        narrow.iter().for_each(|&key| sieve.insert(Self::hash(key.into())));
+        wide.iter().for_each(|&key| sieve.insert(Self::hash(key)));
+        Self { sieve, narrow: SortedIntegers::new(narrow), wide }
     }
 
     #[inline]
@@ -65,14 +142,30 @@ impl KeySet {
 
     #[inline]
     pub(super) fn contains(&self, key: i128) -> bool {
-        self.sieve.may_contain(Self::hash(key)) && self.members.contains(&key)
+        self.sieve.may_contain(Self::hash(key))
+            && match i64::try_from(key) {
+                Ok(key) => self.narrow.contains(key),
+                Err(_) => self.wide.binary_search(&key).is_ok(),
+            }
     }
 
-    /// The members from `min` to `max`.
-    pub(super) fn between(&self, min: i128, max: i128) -> &[i128] {
-        let from = &self.sorted[self.sorted.partition_point(|&key| key < min)..];
-        &from[..from.partition_point(|&key| key <= max)]
+    pub(super) fn len(&self) -> usize {
+        self.narrow.values.len() + self.wide.len()
     }
+
+    /// In no particular order.
+    pub(super) fn iter(&self) -> impl Iterator<Item = i128> {
+        self.narrow.values.iter().map(|&key| key.into()).chain(self.wide.iter().copied())
+    }
+
+    /// How many members there are from `min` to `max`.
+    pub(super) fn count_between(&self, min: i128, max: i128) -> usize {
+        count_between(&self.narrow.values, min, max) + count_between(&self.wide, min, max)
+    }
+}
+
+fn count_between<T: Copy + Into<i128>>(sorted: &[T], min: i128, max: i128) -> usize {
+    sorted[sorted.partition_point(|&key| key.into() < min)..].partition_point(|&key| key.into() <= max)
 }
 
 /// Without the length prefix that `Hash` adds to a slice.
@@ -113,7 +206,7 @@ impl ByteSet {
     }
 
     fn find(&self, hash: u64, value: &[u8]) -> bool {
-        self.members.find(hash, |&member| self.values.value(member) == value).is_some()
+        self.members.find(hash, |&member| is_equal(self.values.value(member), value)).is_some()
     }
 
     pub(super) fn contains(&self, value: &[u8]) -> bool {
@@ -158,5 +251,35 @@ impl ByteSet {
         });
         let first = sorted.get(sorted.partition_point(|&at| self.values.value(at) < min));
         first.is_some_and(|&at| self.values.value(at) <= max)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
+
+    use super::*;
+
+    #[test]
+    fn keys_of_any_spread_are_found_and_counted() {
+        let mut random = StdRng::seed_from_u64(1);
+        let centres = [0, i64::MIN.into(), i64::MAX.into(), 1 << 40, -(1 << 100)];
+        for round in 0..200 {
+            let near: Vec<i128> = centres.choose_multiple(&mut random, 1 + round % 3).copied().collect();
+            let spread = 1i128 << random.random_range(0..66);
+            let mut key = || near.choose(&mut random).unwrap() + random.random_range(-spread..=spread);
+            let keys: BTreeSet<_> = (0..round * 3).map(|_| key()).collect();
+            let set = KeySet::new(keys.iter().rev().chain(&keys).copied());
+            assert_eq!(set.iter().collect::<BTreeSet<_>>(), keys);
+            for probe in keys.iter().flat_map(|&key| [key - 1, key, key + 1]).chain([key()]) {
+                assert_eq!(set.contains(probe), keys.contains(&probe));
+                let without_sieve = i64::try_from(probe).ok().map(|probe| set.narrow.contains(probe));
+                assert!(without_sieve.is_none_or(|found| found == keys.contains(&probe)));
+            }
+            let min = key();
+            assert_eq!(set.count_between(min, min + spread), keys.range(min..=min + spread).count());
+        }
     }
 }

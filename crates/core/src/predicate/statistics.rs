@@ -168,8 +168,8 @@ pub(crate) fn bloom_hashes(tail: &Tail, shape: &Shape, test: &Test) -> Option<Ve
     let column = shape.leaf_column().filter(|&column| trust::bloom_filters(tail, column))?;
     let kind = tail.columns[column].kind;
     let keys = match test {
-        Test::Keys { min, max } if min == max => std::slice::from_ref(min),
-        Test::KeySet(set) => set.between(i128::MIN, i128::MAX),
+        Test::Keys { min, max } if min == max => vec![*min],
+        Test::KeySet(set) if set.len() <= MAX_BLOOM_VALUES => set.iter().collect(),
         _ if !matches!(kind, TypeKind::String | TypeKind::Varchar | TypeKind::Binary) => return None,
         Test::Bytes { min: Bound::Included(min), max: Bound::Included(max) } if min == max => {
             return Some(vec![bloom::hash_bytes(min)]);
@@ -194,8 +194,7 @@ pub(crate) fn bloom_hashes(tail: &Tail, shape: &Shape, test: &Test) -> Option<Ve
             _ => None,
         }
     };
-    (keys.len() <= MAX_BLOOM_VALUES)
-        .then(|| keys.iter().map(|key| hashed(key).map(bloom::hash_integer)).collect())?
+    keys.iter().map(|key| hashed(key).map(bloom::hash_integer)).collect()
 }
 
 #[cfg(test)]

@@ -130,6 +130,7 @@ pub(crate) enum Node {
     And(Vec<Predicate>),
     Or(Vec<Predicate>),
     Not(Predicate),
+    Labelled(String, Predicate),
     Opaque { label: String, columns: Vec<ColumnPath>, function: Arc<MaskFn> },
 }
 
@@ -147,7 +148,9 @@ impl Node {
     fn take_parts(&mut self) -> Vec<Predicate> {
         match self {
             Self::And(parts) | Self::Or(parts) => mem::take(parts),
-            Self::Not(inner) => vec![mem::replace(inner, Predicate::constant(None))],
+            Self::Not(inner) | Self::Labelled(_, inner) => {
+                vec![mem::replace(inner, Predicate::constant(None))]
+            }
             _ => Vec::new(),
         }
     }
@@ -160,9 +163,16 @@ pub(crate) enum Condition {
     Like(String),
     Regex(String),
     IsNull,
+    /// A test of the column [`Predicate::ELEMENT`], which holds what a map or an array has at a key.
+    Element(Value, Predicate),
+    ContainsAny(Vec<Value>),
 }
 
 impl Predicate {
+    /// The name by which the test of [`Predicate::element`] knows the element.
+    #[doc(hidden)]
+    pub const ELEMENT: &str = "element";
+
     fn new(node: Node) -> Self {
         Self(Arc::new(node))
     }
@@ -212,6 +222,32 @@ impl Predicate {
         Self::leaf(column, Condition::IsNull)
     }
 
+    /// `test` of `column[key]`: a map's value, or an array's element counted from 1 or back from -1.
+    /// It is null where there is none.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    pub fn element(column: impl Into<ColumnPath>, key: Value, test: Predicate) -> Self {
+        Self::leaf(column, Condition::Element(key, test))
+    }
+
+    /// Whether an array holds one of `values`. Only a null array gives null.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    pub fn contains_any(column: impl Into<ColumnPath>, values: Vec<Value>) -> Self {
+        Self::leaf(column, Condition::ContainsAny(values))
+    }
+
+    /// The same filter as one conjunct, which plans show as `label`.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn labelled(self, label: impl Into<String>) -> Self {
+        Self::new(Node::Labelled(label.into(), self))
+    }
+
     /// All of `parts`; true if there are none.
     pub fn and(parts: impl IntoIterator<Item = Predicate>) -> Self {
         Self::new(Node::And(parts.into_iter().collect()))
@@ -226,9 +262,10 @@ impl Predicate {
     /// number of rows, and returns a mask of that length. `label` stands for it in plans.
     ///
     /// Opaque conjuncts run after all others, in the order given, and see only the rows that are
-    /// still undecided, so an earlier conjunct can guard one that would fail. The function must be
-    /// deterministic. It runs on the scan's threads; [`Scan::step`](crate::Scan::step) is the way
-    /// to filter on the caller's.
+    /// still undecided, so an earlier conjunct can guard one that would fail. Each result must
+    /// depend on its row's values alone: rows that have the same string may be asked about only once.
+    /// The function runs on the scan's threads; [`Scan::step`](crate::Scan::step) is the way to filter
+    /// on the caller's.
     ///
     /// ```
     /// # use std::sync::Arc;

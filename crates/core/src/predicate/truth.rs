@@ -1,9 +1,8 @@
 //! What a filter can give on rows that we have not read.
 
-use std::ops::{Bound, RangeBounds};
-
 use super::{
     Expr, Summary, Test,
+    bytewise::{is_above, is_below},
     statistics::Bounds::{Bytes, Keys},
 };
 
@@ -45,7 +44,7 @@ impl Truth {
 }
 
 impl Expr {
-    /// `judge` is asked about each leaf and opaque function.
+    /// `judge` is asked about each leaf, set of tuples and opaque function.
     pub(super) fn truth(&self, judge: &mut dyn FnMut(&Expr) -> Truth) -> Truth {
         let all = Truth::of(Some(true));
         match self {
@@ -53,7 +52,7 @@ impl Expr {
             Self::Not(inner) => inner.truth(judge).not(),
             Self::And(parts) => parts.iter().fold(all, |all, part| all.and(part.truth(judge))),
             Self::Or(parts) => parts.iter().fold(all, |none, part| none.and(part.truth(judge).not())).not(),
-            Self::Leaf(_) | Self::Opaque { .. } => judge(self),
+            Self::Leaf(_) | Self::Tuples(_) | Self::Opaque(_) => judge(self),
         }
     }
 }
@@ -61,7 +60,12 @@ impl Expr {
 impl Test {
     /// Whether bounds can settle it. Other tests are not worth fetching statistics for.
     pub fn uses_statistics(&self) -> bool {
-        !matches!(self, Self::Pattern(pattern) if pattern.prefix.is_empty())
+        match self {
+            Self::Pattern(pattern) => !pattern.prefix().is_empty(),
+            Self::Patterns(set) => set.patterns.iter().any(|pattern| !pattern.prefix().is_empty()),
+            Self::Element(..) | Self::AnyElement(_) => false,
+            _ => true,
+        }
     }
 
     pub fn truth(&self, summary: &Summary) -> Truth {
@@ -72,6 +76,9 @@ impl Test {
                 may_be_null: false,
             };
         }
+        if let Self::Element(..) | Self::AnyElement(_) = self {
+            return Truth::UNKNOWN;
+        }
         // Whether some value within the bounds passes, and whether all do.
         let (some, all) = match (self, &summary.bounds) {
             (Self::Keys { min, max }, Some(Keys(low, high))) => {
@@ -79,26 +86,22 @@ impl Test {
             }
             (Self::Keys { min, max }, _) => (min <= max, false),
             (Self::KeySet(set), Some(Keys(low, high))) => {
-                let members = set.between(*low, *high).len();
+                let members = set.count_between(*low, *high);
                 (members > 0, high.abs_diff(*low) < members as u128)
             }
             (Self::Bytes { min, max }, Some(Bytes(low, high))) => {
-                let above = |value: &[u8]| {
-                    RangeBounds::<[u8]>::contains(&(min.as_ref().map(Vec::as_slice), Bound::Unbounded), value)
-                };
-                let below = |value: &[u8]| {
-                    RangeBounds::<[u8]>::contains(&(Bound::Unbounded, max.as_ref().map(Vec::as_slice)), value)
-                };
-                (above(high) && below(low), above(low) && below(high))
+                (is_above(high, min) && is_below(low, max), is_above(low, min) && is_below(high, max))
             }
             (Self::ByteSet(set), Some(Bytes(low, high))) => {
                 (set.any_between(low, high), low == high && set.contains(low))
             }
             (Self::Pattern(pattern), Some(Bytes(low, high))) => {
-                let prefix = &pattern.prefix[..];
-                let some = high[..] >= *prefix && (low[..] <= *prefix || low.starts_with(prefix));
-                (some, pattern.is_prefix() && low.starts_with(prefix) && high.starts_with(prefix))
+                (pattern.may_match_some(low, high), pattern.matches_all(low, high))
             }
+            (Self::Patterns(set), Some(Bytes(low, high))) => (
+                set.patterns.iter().any(|pattern| pattern.may_match_some(low, high)),
+                set.patterns.iter().any(|pattern| pattern.matches_all(low, high)),
+            ),
             _ => (true, false),
         };
         Truth {

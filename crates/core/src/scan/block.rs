@@ -14,7 +14,6 @@ use arrow::{
     array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, RecordBatchOptions},
     buffer::BooleanBuffer,
     compute::{FilterBuilder, concat},
-    datatypes::{ArrowNativeType, DataType, Int32Type},
 };
 
 use super::{
@@ -26,7 +25,7 @@ use crate::{
     Error, Result,
     orc::{
         format::{Stripe, Wanted},
-        reader::{Allowance, plain},
+        reader::{Allowance, entry_bytes, plain},
     },
     storage::{Meter, Reservation},
 };
@@ -315,18 +314,7 @@ pub(super) fn kept_by_all(blocks: &[Block], slot: usize) -> bool {
 
 /// What `array` takes once any dictionary keys in it are looked up.
 pub(super) fn plain_bytes(array: &ArrayRef) -> usize {
-    let Some(encoded) = array.as_dictionary_opt::<Int32Type>() else {
-        return array.to_data().get_slice_memory_size().unwrap_or(0);
-    };
-    let offsets = match encoded.values().data_type() {
-        DataType::Utf8 => encoded.values().as_string::<i32>().value_offsets(),
-        _ => encoded.values().as_binary::<i32>().value_offsets(),
-    };
-    let length = |key: i32| (offsets[key.as_usize() + 1] - offsets[key.as_usize()]).as_usize();
-    match encoded.nulls() {
-        None => encoded.keys().values().iter().copied().map(length).sum(),
-        Some(nulls) => nulls.valid_indices().map(|row| length(encoded.keys().value(row))).sum(),
-    }
+    entry_bytes(array).unwrap_or_else(|| array.to_data().get_slice_memory_size().unwrap_or(0))
 }
 
 /// The values of a slot that the filter has read, in all of `blocks`.

@@ -38,6 +38,8 @@ pub(super) struct Probe<'a> {
     blocks: Vec<Block>,
     /// By slot.
     dictionaries: HashMap<usize, ArrayRef>,
+    /// The slots whose dictionaries have been loaded, or have found no room.
+    tried_dictionaries: HashSet<usize>,
     dictionary_memory: Vec<Reservation>,
     dictionary_allowance: Arc<Allowance>,
 }
@@ -59,10 +61,17 @@ impl<'a> Probe<'a> {
     /// and of the columns for the caller's mask.
     pub fn run(job: &'a StripeJob, stripe: &'a Stripe, blocks: Vec<Block>) -> Result<Vec<Block>> {
         let query = &job.file.query;
-        let (dictionaries, dictionary_memory) = (HashMap::new(), Vec::new());
         // These dictionaries stay to the end, beside kept values and those that later passes look up.
         let dictionary_allowance = Allowance::new(Pace::default().dictionary_bytes(query) / 2);
-        let mut probe = Self { job, stripe, blocks, dictionaries, dictionary_memory, dictionary_allowance };
+        let mut probe = Self {
+            job,
+            stripe,
+            blocks,
+            dictionaries: HashMap::new(),
+            tried_dictionaries: HashSet::new(),
+            dictionary_memory: Vec::new(),
+            dictionary_allowance,
+        };
         let mask_slots = query.mask.as_ref().map_or(&[][..], |mask| &mask.slots);
         let wanted: HashSet<_> = query.output.slots.iter().chain(mask_slots).copied().collect();
         let order = probe.order();
@@ -86,7 +95,7 @@ impl<'a> Probe<'a> {
             probe.pass(&Pass {
                 slots: mask_slots,
                 conjunct: None,
-                results: HashMap::new(),
+                results: DictionaryResults::default(),
                 finished: Vec::new(),
                 enough_rows: u64::MAX,
             })?;
@@ -127,41 +136,21 @@ impl<'a> Probe<'a> {
         }
         let mut leaves = file.query.conjuncts[conjunct].expr.leaves();
         leaves.retain(|leaf| !matches!(leaf.test, Test::IsNull));
-        let worth_loading = |slot: usize| {
-            let Origin::Stored { column, .. } = file.shapes[slot].leaf().origin else { return None };
-            let is_new = !kept_by_all(&self.blocks, slot) && !self.dictionaries.contains_key(&slot);
-            let is_string =
-                matches!(file.shapes[slot].leaf().field.data_type(), DataType::Utf8 | DataType::Binary);
-            (is_new && is_string && stripe.dictionary_size(column)? <= alive * MAX_ENTRIES_PER_ROW)
-                .then_some((slot, column))
-        };
-        let loads: HashMap<_, _> = leaves.iter().filter_map(|leaf| worth_loading(leaf.slot)).collect();
+        let unread = leaves.iter().map(|leaf| leaf.slot).filter(|&slot| !kept_by_all(&self.blocks, slot));
+        let loads: HashMap<_, _> =
+            unread.filter_map(|slot| Some((slot, self.worth_loading(slot, alive)?))).collect();
         let dictionary = |&column| ColumnStreams::empty().with_dictionaries(stripe, &[column], usize::MAX);
         let mut streams: Vec<_> = loads.values().map(dictionary).collect();
         ColumnStreams::fetch_ahead(stripe, &mut streams, file.query.fetch_bytes())?;
-        let load = |((&slot, &column), streams): ((&usize, &usize), _)| {
-            Ok((
-                slot,
-                read_dictionary(
-                    stripe,
-                    &streams,
-                    file.shapes[slot].leaf(),
-                    column,
-                    &self.dictionary_allowance,
-                )?,
-            ))
-        };
-        for (slot, entries) in file.query.each(loads.iter().zip(streams).collect(), load)? {
-            let Some(entries) = entries else { continue };
-            self.dictionary_memory.push(stripe.storage.meter.reserve(entries.get_buffer_memory_size())?);
-            self.dictionaries.insert(slot, entries);
-        }
+        self.load_dictionaries(loads.keys().copied().zip(&streams), alive)?;
+        drop(streams);
 
         let tests = leaves.iter().filter_map(|&leaf| Some((leaf, self.dictionaries.get(&leaf.slot)?)));
         let test = |(leaf, entries): (&Leaf, &ArrayRef)| {
             Ok((leaf.id, leaf.test.run(entries)?.values().iter().collect()))
         };
-        let results: DictionaryResults = file.query.each(tests.collect(), test)?.into_iter().collect();
+        let results: HashMap<usize, Vec<bool>> =
+            file.query.each(tests.collect(), test)?.into_iter().collect();
         let mut judge = |leaf: &Leaf| match results.get(&leaf.id) {
             Some(all) => Truth {
                 may_be_true: all.contains(&true),
@@ -174,7 +163,39 @@ impl<'a> Probe<'a> {
         if !may_match {
             file.query.records[conjunct].rows_in.add(alive);
         }
-        Ok(may_match.then_some(results))
+        Ok(may_match.then(|| DictionaryResults::new(&file.query.conjuncts[conjunct].expr, results)))
+    }
+
+    /// The file's column for `slot`, if it has a dictionary that is yet to be tried and pays for `alive` rows.
+    fn worth_loading(&self, slot: usize, alive: usize) -> Option<usize> {
+        let shape = self.job.file.shapes[slot].leaf();
+        let Origin::Stored { column, .. } = shape.origin else { return None };
+        let is_string = matches!(shape.field.data_type(), DataType::Utf8 | DataType::Binary);
+        let is_small = self.stripe.dictionary_size(column)? <= alive * MAX_ENTRIES_PER_ROW;
+        (is_string && is_small && !self.tried_dictionaries.contains(&slot)).then_some(column)
+    }
+
+    /// Loads those dictionaries of some slots that are worth it. Their rows are then read as keys.
+    fn load_dictionaries<'s>(
+        &mut self,
+        slots: impl Iterator<Item = (usize, &'s ColumnStreams)>,
+        alive: usize,
+    ) -> Result<()> {
+        let (file, stripe) = (&*self.job.file, self.stripe);
+        let loads: Vec<_> = slots
+            .filter_map(|(slot, streams)| Some((slot, self.worth_loading(slot, alive)?, streams)))
+            .collect();
+        self.tried_dictionaries.extend(loads.iter().map(|(slot, ..)| slot));
+        let load = |(slot, column, streams): (usize, usize, &ColumnStreams)| {
+            let shape = file.shapes[slot].leaf();
+            Ok((slot, read_dictionary(stripe, streams, shape, column, &self.dictionary_allowance)?))
+        };
+        for (slot, entries) in file.query.each(loads, load)? {
+            let Some(entries) = entries else { continue };
+            self.dictionary_memory.push(stripe.storage.meter.reserve(entries.get_buffer_memory_size())?);
+            self.dictionaries.insert(slot, entries);
+        }
+        Ok(())
     }
 
     fn pass(&mut self, pass: &Pass) -> Result<()> {
@@ -208,7 +229,7 @@ impl<'a> Probe<'a> {
 
     /// Sets `is_done` for each of `blocks` that it has dealt with, and adds the allowances of its readers to `allowances`.
     fn try_pass(
-        &self,
+        &mut self,
         pass: &Pass,
         pace: &Pace,
         blocks: &mut [Block],
@@ -246,15 +267,20 @@ impl<'a> Probe<'a> {
     }
 
     /// How many of `blocks` each thread takes, and its reader of `slots`.
-    fn open(&self, slots: &[usize], blocks: &[Block], pace: &Pace) -> Result<(usize, Vec<PartReader>)> {
-        let (file, stripe, dictionaries) = (&*self.job.file, self.stripe, &self.dictionaries);
+    fn open(&mut self, slots: &[usize], blocks: &[Block], pace: &Pace) -> Result<(usize, Vec<PartReader>)> {
+        let (file, stripe) = (&*self.job.file, self.stripe);
         let shared = self.job.last_wave && blocks.len() > MIN_BLOCKS_PER_THREAD && pace.is_full();
         if shared {
             stripe.fetch_row_indexes(slots.iter().flat_map(|&slot| file.shapes[slot].columns()))?;
         }
         let streams = fetch::streams(file, stripe, slots, &wanted(stripe, blocks), |slot| {
-            dictionaries.contains_key(&slot)
+            self.dictionaries.contains_key(&slot)
         })?;
+        // A dictionary that cannot drop the stripe, such as a function's, has come with its keys.
+        if pace.is_full() {
+            self.load_dictionaries(slots.iter().copied().zip(&streams), alive(blocks))?;
+        }
+        let dictionaries = &self.dictionaries;
         let threads = if shared && streams.iter().all(|column| column.seekable) {
             file.query.options.threads
         } else {

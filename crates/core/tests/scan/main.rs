@@ -5,9 +5,11 @@
 mod bytes_read;
 mod driving;
 mod far;
+mod functions;
 mod limits;
 mod selectivity;
 mod tasks;
+mod watch_lists;
 
 use std::{
     io,
@@ -81,6 +83,15 @@ fn write(rows: &RecordBatch, compression: Compression, chunk_bytes: usize) -> By
     let mut writer = OrcWriter::new(Vec::new(), rows.schema(), &options).unwrap();
     writer.write(rows).unwrap();
     writer.finish().unwrap().into()
+}
+
+/// An uncompressed file of other rows than [`TABLE`]'s, with stripes and row groups of the same size.
+fn file_of(rows: &RecordBatch) -> OrcFile {
+    let options = WriterOptions::default().with_compression(Compression::None);
+    let options = options.with_row_group_rows(1000).with_stripe_rows(10_000);
+    let mut writer = OrcWriter::new(Vec::new(), rows.schema(), &options).unwrap();
+    writer.write(rows).unwrap();
+    OrcFile::open(Arc::new(Bytes::from(writer.finish().unwrap()))).unwrap()
 }
 
 static FILE: LazyLock<Bytes> = LazyLock::new(|| write(&TABLE, Compression::Zlib, 8 << 10));

@@ -6,6 +6,7 @@ use arrow::{
     array::{Array, ArrayRef, AsArray, DictionaryArray, Int32Array},
     buffer::NullBuffer,
     compute::take,
+    datatypes::{ArrowNativeType, DataType, Int32Type},
 };
 
 use super::{
@@ -249,4 +250,19 @@ pub(crate) fn plain(array: &ArrayRef) -> Result<ArrayRef> {
         Some(dictionary) => Ok(take(dictionary.values(), dictionary.keys(), None)?),
         None => Ok(array.clone()),
     }
+}
+
+/// The bytes of the strings that the keys of a dictionary array stand for; `None` for any other array.
+pub(crate) fn entry_bytes(array: &ArrayRef) -> Option<usize> {
+    let encoded = array.as_dictionary_opt::<Int32Type>()?;
+    let offsets = match encoded.values().data_type() {
+        DataType::Utf8 => encoded.values().as_string::<i32>().value_offsets(),
+        DataType::Binary => encoded.values().as_binary::<i32>().value_offsets(),
+        _ => return None,
+    };
+    let length = |key: i32| (offsets[key.as_usize() + 1] - offsets[key.as_usize()]).as_usize();
+    Some(match encoded.nulls() {
+        None => encoded.keys().values().iter().copied().map(length).sum(),
+        Some(nulls) => nulls.valid_indices().map(|row| length(encoded.keys().value(row))).sum(),
+    })
 }

@@ -23,7 +23,7 @@ use std::sync::Arc;
 pub(crate) use allowance::Allowance;
 use arrow::{array::ArrayRef, buffer::NullBuffer};
 pub(crate) use cursor::{Cursor, CursorSource};
-pub(crate) use dictionary::{plain, read_dictionary};
+pub(crate) use dictionary::{entry_bytes, plain, read_dictionary};
 pub(crate) use shape::{Origin, Shape, ShapeOptions, Slot};
 pub(crate) use sizer::{Sizer, fixed_bytes};
 
