@@ -1,6 +1,6 @@
 //! A planned filter: logic over tests, each of one operand against constants.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use datafusion_expr::Expr;
 use orcsieve::{
@@ -8,7 +8,7 @@ use orcsieve::{
     arrow::{array::ArrayRef, datatypes::DataType},
 };
 
-use crate::columns::Columns;
+use crate::{columns::Columns, functions::Kernel};
 
 pub(crate) enum Condition {
     Constant(Option<bool>),
@@ -30,6 +30,7 @@ pub(crate) enum Test {
     Like(String),
     Regex(String),
     IsNull,
+    ContainsAny(Vec<Value>),
     InRanges(Arc<AddressRanges>),
 }
 
@@ -42,21 +43,63 @@ impl Test {
             Self::Like(pattern) => Predicate::like(column, pattern),
             Self::Regex(pattern) => Predicate::regex(column, pattern),
             Self::IsNull => Predicate::is_null(column),
+            Self::ContainsAny(values) => Predicate::contains_any(column, values.clone()),
             Self::InRanges(_) => return None,
         })
     }
 
-    /// The values that an `=` or an `IN` accepts, taken out of it.
-    fn take_values(&mut self) -> Vec<Value> {
-        match std::mem::replace(self, Self::IsNull) {
-            Self::Compare(_, value) => vec![value],
-            Self::InList(values) => values,
-            _ => Vec::new(),
+    /// Makes this the test for what either it or `other` accepts, if both look for values in the same way.
+    fn absorb(&mut self, other: &mut Self) -> bool {
+        match (&mut *self, &mut *other) {
+            (Self::ContainsAny(values), Self::ContainsAny(more))
+            | (Self::InList(values), Self::InList(more)) => {
+                values.append(more);
+            }
+            (Self::InList(values), Self::Compare(Comparison::Equal, value)) => values.push(value.clone()),
+            (
+                Self::Compare(Comparison::Equal, value),
+                Self::InList(_) | Self::Compare(Comparison::Equal, _),
+            ) => {
+                *self = Self::InList(vec![value.clone()]);
+                return self.absorb(other);
+            }
+            _ => return false,
         }
+        true
     }
+}
 
-    fn is_equality(&self) -> bool {
-        matches!(self, Self::Compare(Comparison::Equal, _) | Self::InList(_))
+/// Puts each of `parts` that only tests one computed operand with the first that does, so that the
+/// operand is computed once. It is still computed for no row that the parts before that one decide.
+pub(crate) fn by_operand<T>(parts: Vec<T>, condition: impl Fn(&T) -> &Condition) -> Vec<Vec<T>> {
+    let mut firsts = HashMap::new();
+    let first_of = |(at, part)| match condition(part).sole_operand() {
+        Some(operand) if operand.try_as_col().is_none() => *firsts.entry(operand).or_insert(at),
+        _ => at,
+    };
+    let places: Vec<usize> = parts.iter().enumerate().map(first_of).collect();
+    let mut groups: Vec<Vec<T>> = parts.iter().map(|_| Vec::new()).collect();
+    for (part, place) in parts.into_iter().zip(places) {
+        groups[place].push(part);
+    }
+    groups.retain(|group| !group.is_empty());
+    groups
+}
+
+/// Where core finds the column that has this name in expressions.
+pub(crate) type PathOf<'a> = &'a dyn Fn(&str) -> Option<ColumnPath>;
+
+/// What `test` makes of a column, applied to `operand` if that is a column or an element of one.
+fn on_stored(
+    operand: &Expr,
+    path_of: PathOf,
+    test: &dyn Fn(ColumnPath) -> Option<Predicate>,
+) -> Option<Predicate> {
+    match Kernel::as_element(operand) {
+        Some((whole, key)) => on_stored(whole, path_of, &|column| {
+            Some(Predicate::element(column, key.clone(), test(Predicate::ELEMENT.into())?))
+        }),
+        None => test(path_of(&operand.try_as_col()?.name)?),
     }
 }
 
@@ -84,21 +127,18 @@ impl Condition {
     /// Neighbouring equalities on one operand become one `IN`, which is one look-up a row.
     pub(crate) fn any(mut parts: Vec<Self>) -> Self {
         parts.dedup_by(|next, kept| match (kept, next) {
-            (Self::Test(operand, kept), Self::Test(other, next))
-                if kept.is_equality() && next.is_equality() && operand == other =>
-            {
-                let mut values = kept.take_values();
-                values.append(&mut next.take_values());
-                *kept = Test::InList(values);
-                true
-            }
+            (Self::Test(operand, kept), Self::Test(other, next)) => operand == other && kept.absorb(next),
             _ => false,
         });
         Self::junction(true, parts)
     }
 
-    fn junction(any: bool, mut parts: Vec<Self>) -> Self {
-        if parts.len() == 1 { parts.swap_remove(0) } else { Self::Junction { any, parts } }
+    fn junction(any: bool, parts: Vec<Self>) -> Self {
+        let joined = |mut parts: Vec<Self>| match parts.len() {
+            1 => parts.swap_remove(0),
+            _ => Self::Junction { any, parts },
+        };
+        joined(by_operand(parts, |part| part).into_iter().map(joined).collect())
     }
 
     pub(crate) fn negated_if(self, negate: bool) -> Self {
@@ -120,16 +160,48 @@ impl Condition {
         }
     }
 
+    /// The operand of all its parts, if they are core's tests and have the same one.
+    pub(crate) fn sole_operand(&self) -> Option<&Expr> {
+        match self {
+            Self::Constant(_) | Self::Test(_, Test::InRanges(_)) => None,
+            Self::Junction { parts, .. } => {
+                let (first, rest) = parts.split_first()?;
+                first
+                    .sole_operand()
+                    .filter(|&operand| rest.iter().all(|part| part.sole_operand() == Some(operand)))
+            }
+            Self::Not(inner) => inner.sole_operand(),
+            Self::Test(operand, _) => Some(operand),
+        }
+    }
+
+    /// The same logic and tests, with `column` in place of every operand.
+    pub(crate) fn on(&self, column: &ColumnPath) -> Option<Predicate> {
+        match self {
+            Self::Constant(value) => Some(Predicate::constant(*value)),
+            Self::Junction { any, parts } => {
+                Some(join(*any, parts.iter().map(|part| part.on(column)).collect::<Option<_>>()?))
+            }
+            Self::Not(inner) => Some(!inner.on(column)?),
+            Self::Test(_, test) => test.on(column.clone()),
+        }
+    }
+
+    /// The same condition in core's leaves, if its sole operand is a column or an element of one.
+    pub(crate) fn on_stored(&self, path_of: PathOf) -> Option<Predicate> {
+        on_stored(self.sole_operand()?, path_of, &|column| self.on(&column))
+    }
+
     /// The same condition in core's leaves alone, if it can be put so.
     pub(crate) fn native(&self, columns: &Columns) -> Option<Predicate> {
-        match self {
+        self.on_stored(&|name| columns.path_of(name)).or_else(|| match self {
             Self::Constant(value) => Some(Predicate::constant(*value)),
             Self::Junction { any, parts } => {
                 Some(join(*any, parts.iter().map(|part| part.native(columns)).collect::<Option<_>>()?))
             }
             Self::Not(inner) => Some(!inner.native(columns)?),
-            Self::Test(operand, test) => test.on(columns.path(operand)?),
-        }
+            Self::Test(..) => None,
+        })
     }
 
     /// A predicate of core's leaves that is true wherever this condition comes to `outcome`.

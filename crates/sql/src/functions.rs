@@ -13,10 +13,13 @@ use datafusion_expr::{
     planner::{ContextProvider, ExprPlanner},
 };
 use datafusion_functions::{core, datetime, math, regex, string, unicode};
-use orcsieve::arrow::{
-    array::ArrayRef,
-    compute::{CastOptions, cast_with_options},
-    datatypes::DataType,
+use orcsieve::{
+    Value,
+    arrow::{
+        array::ArrayRef,
+        compute::{CastOptions, cast_with_options},
+        datatypes::DataType,
+    },
 };
 
 use crate::error::{Fault, Result, invalid};
@@ -113,6 +116,8 @@ pub(crate) struct Kernel {
     return_type: DataType,
     signature: Signature,
     body: Arc<Body>,
+    /// If it gives an element of its one argument, the key of that.
+    key: Option<Value>,
 }
 
 impl Kernel {
@@ -126,7 +131,17 @@ impl Kernel {
             0 => Signature::nullary(Volatility::Immutable),
             count => Signature::any(count, Volatility::Immutable),
         };
-        Self { name: name.into(), argument_types, return_type, signature, body: Arc::new(body) }
+        Self { name: name.into(), argument_types, return_type, signature, body: Arc::new(body), key: None }
+    }
+
+    pub(crate) fn with_key(self, key: Value) -> Self {
+        Self { key: Some(key), ..self }
+    }
+
+    /// The map or array, and the key, if `expr` is an element at a constant key.
+    pub(crate) fn as_element(expr: &Expr) -> Option<(&Expr, &Value)> {
+        let Expr::ScalarFunction(call) = expr else { return None };
+        Some((call.args.first()?, call.func.inner().downcast_ref::<Self>()?.key.as_ref()?))
     }
 
     pub(crate) fn argument_types(&self) -> &[DataType] {

@@ -21,10 +21,12 @@ mod condition;
 mod error;
 mod evaluate;
 mod functions;
+mod growth;
 mod lists;
 mod literal;
 mod lower;
 mod plan;
+mod sizes;
 mod syntax;
 
 use std::{collections::HashMap, fmt, sync::Arc, time::SystemTime};
@@ -67,7 +69,8 @@ impl SqlFilter {
     /// function of that name.
     ///
     /// It gets one array for each of `argument_types`, cast to that type and with its nulls, and
-    /// returns an array of `return_type` and the same length. It must be deterministic. It runs on
+    /// returns an array of `return_type` and the same length. Each result must depend on its row's
+    /// values alone, as equal rows may be asked about only once. It runs on
     /// the scan's threads, and its errors keep their kind.
     ///
     /// ```

@@ -1,31 +1,39 @@
 //! A filter as core's predicate: native where it can be, and opaque where not.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use datafusion_sql::sqlparser::ast::{BinaryOperator, Expr, UnaryOperator};
-use orcsieve::{Error, Predicate, arrow::array::BooleanArray};
+use orcsieve::{Predicate, arrow::array::BooleanArray};
 
 use crate::{
     columns::Columns,
-    condition::{Condition, join, join_implied},
+    condition::{Condition, by_operand, join, join_implied},
     error::Result,
-    evaluate::Program,
+    evaluate::{Lowering, Program, without_panic},
     plan::Planner,
-    syntax::{label, operands, unwrapped},
+    syntax::{label, label_of_all, operands, unwrapped},
 };
 
-/// The whole filter. Each conjunct stays in its place, so that it guards those after it, and an
+/// The whole filter. No conjunct moves later, so that it guards those after it, and an
 /// opaque one follows whatever native predicate it implies.
 pub(crate) fn whole(planner: &mut Planner, filter: &Expr) -> Result<Predicate> {
+    let planned =
+        operands(filter, &BinaryOperator::And).into_iter().map(|part| Ok((part, planner.condition(part)?)));
+    let planned = planned.collect::<Result<Vec<_>>>()?;
+    let columns = planner.columns();
     let mut conjuncts = Vec::new();
-    for conjunct in operands(filter, &BinaryOperator::And) {
-        let condition = planner.condition(conjunct)?;
-        let columns = planner.columns();
+    for group in by_operand(planned, |(_, condition)| condition) {
+        let (syntax, conditions): (Vec<_>, Vec<_>) = group.into_iter().unzip();
+        let condition = Condition::all(conditions);
         if let Some(native) = condition.native(columns) {
             conjuncts.push(native);
         } else {
+            let label = label_of_all(&syntax);
+            let lowering = Lowering {
+                columns,
+                path_of: &|name| columns.path_of(name),
+                label: Some(label.as_str().into()),
+            };
             conjuncts.extend(condition.implied(true, columns));
-            conjuncts.push(opaque(label(conjunct), &condition, columns, None)?);
+            conjuncts.push(lowering.predicate(&condition)?.labelled(label));
         }
     }
     Ok(join(false, conjuncts))
@@ -45,28 +53,20 @@ pub(crate) fn partial(planner: &mut Planner, filter: &Expr, outcome: bool) -> Op
             let columns = planner.columns();
             let predicate = condition.native(columns).or_else(|| {
                 // A guard on another column may be what keeps the whole filter from failing.
-                opaque(label(filter), &condition, columns, Some(outcome)).ok()
+                lenient(label(filter), &condition, columns, outcome).ok()
             })?;
             Some(if outcome { predicate } else { !predicate })
         }
     }
 }
 
-/// An opaque predicate that runs `condition`. If that fails, all rows come to `on_failure`, if any.
-fn opaque(
-    label: String,
-    condition: &Condition,
-    columns: &Columns,
-    on_failure: Option<bool>,
-) -> Result<Predicate> {
+/// An opaque predicate that runs `condition`. If that fails, all rows come to `on_failure`.
+fn lenient(label: String, condition: &Condition, columns: &Columns, on_failure: bool) -> Result<Predicate> {
     let program = Program::new(condition, columns)?;
     let fields = program.schema().fields().iter();
     let paths: Vec<_> = fields.filter_map(|field| columns.path_of(field.name())).collect();
-    Ok(Predicate::opaque(label.clone(), paths, move |arrays, rows| {
-        let mask = catch_unwind(AssertUnwindSafe(|| program.run(arrays, rows).map_err(Error::from)));
-        match (mask.unwrap_or_else(|payload| Err(Error::from_panic(&*payload))), on_failure) {
-            (Err(_), Some(outcome)) => Ok(BooleanArray::from(vec![outcome; rows])),
-            (mask, _) => mask.map_err(|error| error.at(&label)),
-        }
+    Ok(Predicate::opaque(label, paths, move |arrays, rows| {
+        Ok(without_panic(|| program.run(arrays, rows))
+            .unwrap_or_else(|_| BooleanArray::from(vec![on_failure; rows])))
     }))
 }

@@ -3,7 +3,7 @@
 use std::{cell::Cell, mem, ops::ControlFlow, thread};
 
 use datafusion_sql::sqlparser::{
-    ast::{BinaryOperator, Expr, Query, Value, Visit, VisitMut, Visitor, VisitorMut},
+    ast::{BinaryOperator, Expr, Query, Value, Visit, VisitMut, Visitor, VisitorMut, visit_expressions},
     dialect::Dialect,
     keywords::Keyword,
     parser::{Parser, ParserError},
@@ -22,6 +22,7 @@ const STACK_BYTES: usize = 32 << 20;
 /// The parser makes a run of operators a tree as deep as the run is long, and dropping it recurses.
 const STACK_BYTES_PER_TOKEN: usize = 256;
 const MAX_LABEL_CHARS: usize = 200;
+const MAX_SHORT_NODES: usize = 256;
 
 /// Standard SQL, with Spark's backticks and operators.
 #[derive(Debug, Default)]
@@ -68,6 +69,13 @@ impl Dialect for FilterDialect {
         };
         self.attempts_left.set(attempts_left);
         let [first, second, third, fourth] = parser.peek_tokens_ref().map(|token| &token.token);
+        // sqlparser would first try to read a type, which takes most of the time of a long list.
+        if matches!(
+            (first, second),
+            (Token::Number(..) | Token::SingleQuotedString(_), Token::Comma | Token::RParen)
+        ) {
+            return Some(parser.parse_value().map(Expr::Value));
+        }
         let has_amount = match (second, third, fourth) {
             (Token::Minus, Token::Number(..), Token::Word(unit)) => {
                 !matches!(unit.keyword, Keyword::AND | Keyword::OR)
@@ -271,9 +279,24 @@ pub(crate) fn unwrapped(mut expr: &Expr) -> &Expr {
     expr
 }
 
+/// Whether `expr` has few enough parts to be worth a copy.
+pub(crate) fn is_short(expr: &Expr) -> bool {
+    let mut nodes = 0;
+    let count = |_: &Expr| {
+        nodes += 1;
+        if nodes > MAX_SHORT_NODES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    visit_expressions(expr, count).is_continue()
+}
+
 /// `expr` as one short line, for plans and messages.
 pub(crate) fn label(expr: &Expr) -> String {
-    let mut text = expr.to_string();
+    label_of_all(&[expr])
+}
+
+/// The `AND` of `parts` as one short line.
+pub(crate) fn label_of_all(parts: &[&Expr]) -> String {
+    let mut text = parts.iter().map(ToString::to_string).collect::<Vec<_>>().join(" AND ");
     if let Some((end, _)) = text.char_indices().nth(MAX_LABEL_CHARS) {
         text.replace_range(end.., "...");
     }

@@ -36,7 +36,7 @@ fn operator(comparison: Comparison) -> Operator {
 }
 
 /// Whether a cast keeps every value as it is, so that a test can look through it.
-fn is_lossless(from: &DataType, to: &DataType) -> bool {
+pub(super) fn is_lossless(from: &DataType, to: &DataType) -> bool {
     use DataType::{Date32, Decimal128, Float32, Float64, Int8, Int16, Int32, Timestamp};
     match (from, to) {
         (Int8 | Int16 | Int32 | Float32, Float64) | (Date32, Timestamp(_, None)) => true,

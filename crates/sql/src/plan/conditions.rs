@@ -53,7 +53,10 @@ impl Planner<'_> {
 
     /// The condition that a boolean value is true.
     pub(super) fn holds(&self, value: Expr) -> Result<Condition> {
-        self.test(value, Test::Compare(Comparison::Equal, Value::Boolean(true)))
+        match self.as_search(&value) {
+            Some((array, sought)) => self.test(array, Test::ContainsAny(vec![sought])),
+            None => self.test(value, Test::Compare(Comparison::Equal, Value::Boolean(true))),
+        }
     }
 
     /// A condition as a boolean value, such as `CASE` takes. A lone test needs no [`Program`], which

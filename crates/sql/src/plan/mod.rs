@@ -8,12 +8,15 @@ mod calls;
 mod casts;
 mod comparisons;
 mod conditions;
+mod elements;
 mod floats;
 mod numerals;
 mod patterns;
 mod spark;
 mod types;
 mod values;
+
+use std::collections::HashMap;
 
 use datafusion_expr::{Expr, lit};
 use datafusion_sql::sqlparser::ast;
@@ -31,6 +34,8 @@ use crate::{
 pub(crate) struct Planner<'a> {
     filter: &'a SqlFilter,
     columns: Columns,
+    /// Values that are written alike are planned once, so that their tests have equal operands.
+    planned: HashMap<ast::Expr, Expr>,
 }
 
 /// One side of a comparison.
@@ -58,7 +63,7 @@ impl Term {
 
 impl<'a> Planner<'a> {
     pub(crate) fn new(filter: &'a SqlFilter, columns: Columns) -> Self {
-        Self { filter, columns }
+        Self { filter, columns, planned: HashMap::new() }
     }
 
     pub(crate) fn columns(&self) -> &Columns {

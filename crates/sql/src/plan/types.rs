@@ -31,6 +31,7 @@ use crate::{
     error::{Result, invalid},
     evaluate,
     functions::{self, Kernel},
+    growth,
     literal::{self, type_name},
 };
 
@@ -205,7 +206,7 @@ impl Planner<'_> {
             arguments.into_iter().zip(wanted).map(|(expr, field)| self.cast(expr, field.data_type()));
         let arguments = arguments.collect::<Result<Vec<_>>>()?;
         if !REWRITTEN.contains(&func.name()) {
-            return Ok(func.call(arguments));
+            return Ok(growth::guarded(func).call(arguments));
         }
         let context = SimplifyContext::builder()
             .with_schema(Arc::new(DFSchema::try_from(self.columns.schema_of(&arguments))?))

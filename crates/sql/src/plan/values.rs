@@ -18,16 +18,15 @@ use datafusion_sql::{
 use orcsieve::{
     Comparison, Value,
     arrow::datatypes::{DataType, Field, Schema, TimeUnit},
-    find_column,
 };
 
-use super::{Operand, Planner, Term, patterns::constant_text};
+use super::{Operand, Planner, Term};
 use crate::{
     condition::Condition,
     error::{Fault, Result, invalid},
     functions::Catalog,
-    literal::{self, type_name},
-    syntax::{label, unwrapped},
+    literal,
+    syntax::{is_short, label, unwrapped},
 };
 
 /// The text of a number as it was written, with its sign.
@@ -141,7 +140,19 @@ impl Planner<'_> {
         if let Some(value) = spelled_constant(syntax)? {
             return Ok(Term::Constant(value));
         }
-        let expr = match syntax {
+        let is_short = is_short(syntax);
+        if is_short && let Some(expr) = self.planned.get(syntax) {
+            return Ok(Term::Computed(Box::new(expr.clone())));
+        }
+        let expr = self.computed(syntax)?;
+        if is_short {
+            self.planned.insert(syntax.clone(), expr.clone());
+        }
+        Ok(Term::Computed(Box::new(expr)))
+    }
+
+    fn computed(&mut self, syntax: &Sql) -> Result<Expr> {
+        Ok(match syntax {
             Sql::Identifier(name) => self.columns.resolve(std::slice::from_ref(name))?,
             Sql::CompoundIdentifier(names) => self.columns.resolve(names)?,
             Sql::CompoundFieldAccess { root, access_chain } => self.access(root, access_chain)?,
@@ -158,8 +169,7 @@ impl Planner<'_> {
                 return Err(invalid(format!("a filter has no parameters; write a value in place of {name}")));
             }
             _ => self.by_datafusion(syntax)?,
-        };
-        Ok(Term::Computed(Box::new(expr)))
+        })
     }
 
     fn by_datafusion(&mut self, syntax: &Sql) -> Result<Expr> {
@@ -240,27 +250,5 @@ impl Planner<'_> {
             value = self.element(value, key)?;
         }
         Ok(value)
-    }
-
-    /// A field of a struct, a value of a map or an element of an array; null if there is none.
-    pub(super) fn element(&self, whole: Expr, key: Expr) -> Result<Expr> {
-        match (self.type_of(&whole)?, constant_text(&key)) {
-            (DataType::Struct(fields), Some(name)) => {
-                let name = fields[find_column(&fields, name)?].name();
-                self.built_in("get_field", vec![whole, lit(name)])
-            }
-            (DataType::Map(..), _) => {
-                self.element(self.built_in("map_extract", vec![whole, key])?, lit(1_i64))
-            }
-            // Spark counts subscripts from 0, so this is a mistake that would silently match nothing.
-            (DataType::List(_), _) if key == lit(0_i64) => {
-                Err(invalid("the first element of an array is [1]"))
-            }
-            (DataType::List(_), None) => self.built_in("array_element", vec![whole, key]),
-            (other, _) => {
-                let (kind, key_kind) = (type_name(&other), type_name(&self.type_of(&key)?));
-                Err(invalid(format!("a value of type {kind} has no parts to look up by {key_kind}")))
-            }
-        }
     }
 }

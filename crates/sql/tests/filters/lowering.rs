@@ -60,6 +60,16 @@ fn constant_patterns_are_native() {
 }
 
 #[test]
+fn elements_at_constant_keys_are_native() {
+    assert_plans(&[
+        ("TAGS['x'] = '5'", "tags['x'] = 5"),
+        ("element_at(hops, -1) IS NULL OR A = 1", "(hops[-1] IS NULL OR a = 1)"),
+        ("TAGS['x'] > 1 AND a = 1 AND TAGS['x'] < 9", "((tags['x'] > 1 AND tags['x'] < 9) AND a = 1)"),
+        ("array_contains(hops, 3) OR 4 = ANY(hops)", "hops HAS ANY OF (3, 4)"),
+    ]);
+}
+
+#[test]
 fn opaque_conjuncts_keep_their_order_and_follow_what_they_imply() {
     assert_plans(&[
         ("abs(B) > 0 AND (A = 1 AND a / b > 1)", "(abs(B) > 0 AND a = 1 AND a / b > 1)"),

@@ -2,8 +2,10 @@
 #![cfg(test)]
 
 mod agreement;
+mod elements;
 mod errors;
 mod functions;
+mod growth;
 mod limits;
 mod lists;
 mod lowering;
