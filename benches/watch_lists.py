@@ -66,7 +66,7 @@ def run_duckdb(engine: duckdb.DuckDBPyConnection, where: str) -> tuple[float, li
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path, metavar="BINARY")
+    parser.add_argument("binary", type=lambda path: Path(path).resolve(), metavar="BINARY")
     parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--scratch", type=Path, help="where to write [default: the temporary folder]")
@@ -89,7 +89,9 @@ def main() -> None:
                 sys.exit(f"{name}: the two keep different rows")
             ours = statistics.median(seconds for seconds, _ in our_runs)
             theirs = statistics.median(seconds for seconds, _ in their_runs)
-            print(f"| {name} | {len(kept):,} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.1f}× |", flush=True)
+            print(
+                f"| {name} | {len(kept):,} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.1f}× |", flush=True
+            )
             if ours > theirs:
                 missed.append(name)
     if missed:
