@@ -90,7 +90,7 @@ def main() -> None:
             ours = statistics.median(seconds for seconds, _ in our_runs)
             theirs = statistics.median(seconds for seconds, _ in their_runs)
             print(
-                f"| {name} | {len(kept):,} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.1f}× |", flush=True
+                f"| {name} | {len(kept):,} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.1f} x |", flush=True
             )
             if ours > theirs:
                 missed.append(name)
