@@ -212,7 +212,9 @@ pub(super) fn values_of(array: &ArrayRef) -> Result<impl Iterator<Item = Value>>
         Domain::Float => Value::Float(float_of(key)),
         Domain::Boolean | Domain::Bytes => Value::Boolean(key != 0),
     };
-    Ok((0..keys.len()).filter_map(move |row| keys.is_valid(row).then(|| value(keys.value(row)))))
+    let rows = keys.len();
+    let key = move |row| keys.is_valid(row).then(|| keys.value(row));
+    Ok((0..rows).filter_map(key).map(value))
 }
 
 /// The key of each value of an array that holds no strings and is no dictionary.

@@ -1,6 +1,6 @@
 //! Builds the values of some slots for a stripe's live rows, a window of bounded size at a time.
 
-use std::{borrow::Cow, cmp::Reverse, collections::HashMap, sync::Arc};
+use std::{borrow::Cow, cmp::Reverse, collections::HashMap, slice, sync::Arc};
 
 use arrow::{
     array::{ArrayRef, BooleanArray},
@@ -92,7 +92,8 @@ impl WindowReader {
                 Err(error) => error,
             };
             self.columns = None;
-            let attempt = Attempt { file, stripe, slots: &self.slots, allowances: &[self.allowance.clone()] };
+            let attempt =
+                Attempt { file, stripe, slots: &self.slots, allowances: slice::from_ref(&self.allowance) };
             let mut rest = blocks.split_off(first);
             blocks.iter_mut().for_each(Block::shed);
             let slowed = self.pace.slow_down(error, &attempt, &mut rest);

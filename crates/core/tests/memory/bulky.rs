@@ -33,12 +33,14 @@ fn check_strings(text: impl Fn(i64) -> String) -> impl Fn(&RecordBatch) {
     }
 }
 
+type IsWanted<'a> = &'a dyn Fn(&i64) -> bool;
+
 /// The strings as a result, a filter's column and a mask's, each of which is over Spark's cap.
 fn read_as_spark_does(rows: i64, text: fn(i64) -> String) {
     let _alone = alone();
     let file = file_of_strings(rows, text);
     let all = ScanOptions::default().with_memory_bytes(SPARK_BYTES).with_io_policy(IoPolicy::remote());
-    let queries: [(_, &dyn Fn(&i64) -> bool); 3] = [
+    let queries: [(_, IsWanted); 3] = [
         (all.clone(), &|_| true),
         (all.clone().with_filter(!Predicate::like("s", "7%")), &|&id| !text(id).starts_with('7')),
         (all.with_mask_columns(["id", "s"]), &|id| id % 3 > 0),

@@ -191,7 +191,14 @@ impl ValueReader for DictionaryStrings {
         self.data.decoder.read(rows, &mut self.keys).map_err(|e| e.at("DATA stream"))
     }
 
-    fn finish(&mut self, len: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+    fn finish(&mut self, _: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+        self.look_up(nulls)
+    }
+}
+
+impl DictionaryStrings {
+    /// Takes the batch's keys, and gives their strings.
+    fn look_up(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
         let (dictionary, lengths) = match &mut self.entries {
             Entries::Lazy { dictionary, lengths } => (dictionary, lengths),
             Entries::Shared(entries) => {
@@ -210,7 +217,7 @@ impl ValueReader for DictionaryStrings {
         if !dictionary.load(entries_reached(&self.keys, dictionary.size)?, &self.allowance)? {
             let text = dictionary.content.text;
             self.entries = Entries::OnDisk { dictionary: dictionary.move_to_disk()?, text };
-            return self.finish(len, nulls);
+            return self.look_up(nulls);
         }
         lengths.extend(self.keys.iter().map(|key| dictionary.lengths[key.cast_unsigned() as usize]));
         let size = take_room(lengths, &self.allowance)?;
