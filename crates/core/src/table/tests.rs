@@ -129,7 +129,7 @@ fn every_read_is_counted_once_whatever_the_cache_holds() {
         );
         (metrics.bytes_read, tail_bytes)
     };
-    let ((cached, tail_bytes), (partly, _)) = (bytes_with(1 << 20, 18), bytes_with(8 << 10, 18));
+    let ((cached, tail_bytes), (partly, _)) = (bytes_with(1 << 20, 18), bytes_with(1000, 18));
     assert_eq!(bytes_with(0, 18).0, cached + tail_bytes);
     assert!(cached < partly && partly < cached + tail_bytes);
     assert!(bytes_with(1 << 20, 1).0 < cached);
