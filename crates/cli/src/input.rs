@@ -57,9 +57,20 @@ fn parse_ratio(text: &str) -> Result<f64, &'static str> {
 
 /// The local disk, and the object stores if a path is a URL.
 pub fn file_system(paths: &[String]) -> Arc<dyn FileSystem> {
-    match paths.iter().any(|path| is_url(path)) {
-        true => Arc::new(CloudFileSystem::from_env()),
-        false => Arc::new(LocalFileSystem::default()),
+    if !paths.iter().any(|path| is_url(path)) {
+        return Arc::new(LocalFileSystem::default());
+    }
+    use_small_pages();
+    Arc::new(CloudFileSystem::from_env())
+}
+
+/// The allocator asks for huge pages, which makes each of the many threads that wait for an object store
+/// hold 4 MB that it never touches.
+fn use_small_pages() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: this option takes numbers only. If the kernel refuses it, nothing changes.
+    unsafe {
+        libc::prctl(libc::PR_SET_THP_DISABLE, 1_u64, 0_u64, 0_u64, 0_u64);
     }
 }
 
