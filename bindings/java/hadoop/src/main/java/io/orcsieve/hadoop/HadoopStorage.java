@@ -5,6 +5,8 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.concurrent.Semaphore;
+import java.util.function.Function;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FileStatus;
@@ -13,13 +15,14 @@ import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.io.IOUtils;
 
 /**
- * A file of any Hadoop file system, for one thread at a time. A batch of ranges is fetched with
- * {@code readVectored} where the stream offers it, and otherwise by up to eight threads. No
- * connection is held between batches. Failures keep their class, and a range past the end is an
- * {@link java.io.EOFException}.
+ * A file of any Hadoop file system, for one thread at a time. A batch of ranges is fetched by up to
+ * eight threads, or as many as its {@link Connections} allow; outside S3A, with {@code
+ * readVectored} where the stream offers it. No connection is held between batches. Failures keep
+ * their class, and a range past the end is an {@link java.io.EOFException}.
  *
- * <p>A read that opens a stream fails if the file's length or time is no longer that of the lookup.
- * Whether an open stream follows a later change is up to the file system.
+ * <p>A read that opens a stream fails if the file's length or time, or on S3A its ETag, is no
+ * longer that of the lookup. Whether an open stream follows a later change is up to the file
+ * system.
  */
 public final class HadoopStorage implements Storage, Closeable {
   /** Local reads are small and scattered, so a stream's read-ahead would be wasted. */
@@ -32,6 +35,8 @@ public final class HadoopStorage implements Storage, Closeable {
   private final FileStatus status;
   private final boolean isLocal;
   private final Runnable beforeRead;
+  private final Waiter waiter;
+  private final Semaphore connections;
   private Streams remoteStreams;
   private FSDataInputStream localStream;
   private byte[] scratch = new byte[0];
@@ -44,16 +49,43 @@ public final class HadoopStorage implements Storage, Closeable {
   }
 
   /**
-   * Runs {@code beforeRead} ahead of each batch of ranges. A scan that finds no rows returns only
-   * at its end, so this is where a task can report progress, or throw because it was cancelled.
+   * Runs {@code beforeRead} ahead of each batch of ranges, and many times a second while it waits.
+   * A scan that finds no rows returns only at its end, so this is where a task can report progress,
+   * or throw because it was cancelled.
    */
   public HadoopStorage(Path path, Configuration conf, Runnable beforeRead) throws IOException {
+    this(path, conf, beforeRead, fileSystem -> new Semaphore(Connections.USUAL_SHARE));
+  }
+
+  /** Keeps within {@code connections}, together with the other files of its task. */
+  public HadoopStorage(Path path, Configuration conf, Runnable beforeRead, Connections connections)
+      throws IOException {
+    this(path, conf, beforeRead, connections::of);
+  }
+
+  private HadoopStorage(
+      Path path, Configuration conf, Runnable beforeRead, Function<FileSystem, Semaphore> share)
+      throws IOException {
     this.path = path;
     this.beforeRead = beforeRead;
     fileSystem = path.getFileSystem(conf);
-    // A listing's length may be out of date, and the tail is found by the length.
-    status = fileSystem.getFileStatus(path);
     isLocal = "file".equals(fileSystem.getUri().getScheme());
+    waiter = new Waiter(path, beforeRead);
+    connections = share.apply(fileSystem);
+    // A listing's length may be out of date, and the tail is found by the length.
+    status = lookUp();
+  }
+
+  private FileStatus lookUp() throws IOException {
+    if (isLocal) {
+      return fileSystem.getFileStatus(path);
+    }
+    waiter.acquire(connections);
+    try {
+      return fileSystem.getFileStatus(path);
+    } finally {
+      connections.release();
+    }
   }
 
   @Override
@@ -87,10 +119,10 @@ public final class HadoopStorage implements Storage, Closeable {
       } else {
         readRemote(offsets, buffers);
       }
-      if (hasNewStream) {
+      if (hasNewStream && !S3a.holdsToVersion(fileSystem, status)) {
         checkUnchanged();
-        hasNewStream = false;
       }
+      hasNewStream = false;
     } catch (IOException | RuntimeException | Error failure) {
       // A stream that has failed may be in any state.
       closeStreams();
@@ -136,14 +168,14 @@ public final class HadoopStorage implements Storage, Closeable {
 
   private RemoteReader remoteReader(long[] offsets, int[] lengths) {
     if (remoteStreams == null) {
-      remoteStreams = new Streams(fileSystem, path, status, () -> hasNewStream = true);
+      remoteStreams = new Streams(fileSystem, path, status, waiter, () -> hasNewStream = true);
     }
-    return new RemoteReader(remoteStreams, path, offsets, lengths);
+    return new RemoteReader(remoteStreams, connections, waiter, offsets, lengths);
   }
 
-  /** A stream reads what is at the path when it opens: the status is only a hint to it. */
+  /** Most streams read what is at the path when they open: the status is only a hint to them. */
   private void checkUnchanged() throws IOException {
-    FileStatus now = fileSystem.getFileStatus(path);
+    FileStatus now = lookUp();
     if (now.getLen() != status.getLen()
         || now.getModificationTime() != status.getModificationTime()) {
       throw new IOException(path + ": the file changed during the scan");

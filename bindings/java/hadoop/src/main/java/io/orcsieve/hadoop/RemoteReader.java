@@ -8,19 +8,18 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntFunction;
 import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FileRange;
-import org.apache.hadoop.fs.Path;
 
 /**
  * Fetches one batch of ranges of a remote file into the heap, so that a read which is abandoned
- * cannot write to native memory that has been freed.
+ * cannot write to native memory that has been freed. The caller only opens streams and waits, so a
+ * connection that has stalled cannot keep its task from ending.
  */
 final class RemoteReader {
-  private static final int MAX_THREADS = 8;
-
   private static final ExecutorService THREADS =
       Executors.newCachedThreadPool(
           work -> {
@@ -30,36 +29,60 @@ final class RemoteReader {
           });
 
   private final Streams streams;
-  private final Path path;
+  private final Semaphore connections;
+  private final Waiter waiter;
   private final long[] offsets;
   private final int[] lengths;
   private final ByteBuffer[] ranges;
+  private final List<Future<?>> threads = new ArrayList<>();
 
   /** The first range that no thread has taken. */
   private final AtomicInteger next = new AtomicInteger();
 
-  RemoteReader(Streams streams, Path path, long[] offsets, int[] lengths) {
+  RemoteReader(
+      Streams streams, Semaphore connections, Waiter waiter, long[] offsets, int[] lengths) {
     this.streams = streams;
-    this.path = path;
+    this.connections = connections;
+    this.waiter = waiter;
     this.offsets = offsets;
     this.lengths = lengths;
     ranges = new ByteBuffer[offsets.length];
   }
 
-  /** One range after another, on this thread. */
+  /** One range after another, from one plain stream. */
   ByteBuffer[] readInTurn() throws IOException {
-    readUntakenRanges(streams.borrow());
+    waiter.acquire(connections);
+    readOnThreads(borrow(), 1);
     return ranges;
   }
 
   ByteBuffer[] readAtOnce() throws IOException {
-    FSDataInputStream stream = streams.borrow();
-    if (stream.hasCapability("in:readvectored") && areApart()) {
+    waiter.acquire(connections);
+    FSDataInputStream stream = borrow();
+    if (streams.readsVectored(stream) && areApart()) {
       readVectored(stream);
     } else {
-      readOnThreads(stream);
+      readOnThreads(stream, ranges.length);
     }
     return ranges;
+  }
+
+  /** A stream for the connection that was just acquired. {@link #giveBack} frees both. */
+  private FSDataInputStream borrow() throws IOException {
+    try {
+      return streams.borrow();
+    } catch (IOException | RuntimeException | Error failure) {
+      connections.release();
+      throw failure;
+    }
+  }
+
+  private void giveBack(FSDataInputStream stream) {
+    try {
+      streams.giveBack(stream);
+    } finally {
+      connections.release();
+    }
   }
 
   /** {@code readVectored} refuses ranges that overlap, and some streams fail on an empty one. */
@@ -95,49 +118,58 @@ final class RemoteReader {
       stream.readVectored(new ArrayList<>(requests), allocate);
       for (int i = 0; i < offsets.length; i++) {
         Future<Object> data = CompletableFuture.anyOf(requests.get(i).getData(), noRoom);
-        ranges[i] = (ByteBuffer) Futures.await(data, path);
+        ranges[i] = (ByteBuffer) waiter.await(data);
       }
     } finally {
-      streams.giveBack(stream);
+      giveBack(stream);
     }
   }
 
-  /** Each stream is put to work before the next is opened, since opening may take a connection. */
-  private void readOnThreads(FSDataInputStream first) throws IOException {
-    List<Future<?>> others = new ArrayList<>();
+  private void readOnThreads(FSDataInputStream first, int maxThreads) throws IOException {
     try {
-      FSDataInputStream stream = first;
-      int threads = Math.min(MAX_THREADS, ranges.length);
-      while (others.size() + 1 < threads && next.get() < ranges.length) {
-        others.add(startReading(stream));
-        stream = streams.borrow();
-      }
-      readUntakenRanges(stream);
-      for (Future<?> other : others) {
-        Futures.await(other, path);
+      startReading(first);
+      for (int i = 0; i < threads.size(); i++) {
+        waiter.await(threads.get(i), () -> addThreads(maxThreads));
       }
     } finally {
       next.set(ranges.length);
     }
   }
 
-  private Future<?> startReading(FSDataInputStream stream) {
-    return THREADS.submit(
-        () -> {
-          readUntakenRanges(stream);
-          return null;
-        });
+  /**
+   * Takes the connections that no other file waits for. Each stream is put to work before the next
+   * is opened, since opening may take a connection.
+   */
+  private void addThreads(int maxThreads) throws IOException {
+    while (threads.size() < maxThreads
+        && next.get() < ranges.length
+        && !connections.hasQueuedThreads()
+        && connections.tryAcquire()) {
+      startReading(borrow());
+    }
   }
 
-  private void readUntakenRanges(FSDataInputStream stream) throws IOException {
+  private void startReading(FSDataInputStream stream) {
+    try {
+      threads.add(THREADS.submit(() -> readUntakenRanges(stream)));
+    } catch (OutOfMemoryError noThread) {
+      giveBack(stream);
+      throw noThread;
+    }
+  }
+
+  private Void readUntakenRanges(FSDataInputStream stream) throws IOException {
     try {
       for (int i = next.getAndIncrement(); i < ranges.length; i = next.getAndIncrement()) {
         byte[] bytes = new byte[lengths[i]];
         stream.readFully(offsets[i], bytes);
         ranges[i] = ByteBuffer.wrap(bytes);
       }
+      return null;
     } finally {
-      streams.giveBack(stream);
+      // After a failure the other threads need not go on.
+      next.set(ranges.length);
+      giveBack(stream);
     }
   }
 }

@@ -26,7 +26,7 @@ final class Streams implements Closeable {
    */
   private static final List<String> OBJECT_STORES =
       Arrays.asList(
-          "org.apache.hadoop.fs.s3a.S3AFileSystem",
+          S3a.CLASS_NAME,
           "org.apache.hadoop.fs.azurebfs.AzureBlobFileSystem",
           "org.apache.hadoop.fs.azurebfs.SecureAzureBlobFileSystem",
           "com.google.cloud.hadoop.fs.gcs.GoogleHadoopFileSystem");
@@ -34,15 +34,17 @@ final class Streams implements Closeable {
   private final FileSystem fileSystem;
   private final Path path;
   private final FileStatus status;
+  private final Waiter waiter;
   private final Runnable afterOpen;
   private final Deque<FSDataInputStream> idle = new ArrayDeque<>();
   private FSDataInputStream shared;
   private boolean isClosed;
 
-  Streams(FileSystem fileSystem, Path path, FileStatus status, Runnable afterOpen) {
+  Streams(FileSystem fileSystem, Path path, FileStatus status, Waiter waiter, Runnable afterOpen) {
     this.fileSystem = fileSystem;
     this.path = path;
     this.status = status;
+    this.waiter = waiter;
     this.afterOpen = afterOpen;
   }
 
@@ -70,6 +72,14 @@ final class Streams implements Closeable {
   }
 
   /**
+   * S3A's {@code readVectored} has only four requests under way, and fetches the gaps between
+   * ranges that the library has chosen not to join.
+   */
+  boolean readsVectored(FSDataInputStream stream) {
+    return !S3a.is(fileSystem) && stream.hasCapability("in:readvectored");
+  }
+
+  /**
    * Only HDFS's plain stream is known to. Its subclass for erasure-coded files has one decoder,
    * which gives wrong bytes to concurrent reads in clients without HDFS-16422. Capabilities cannot
    * tell the two apart, nor either from a wrapper that passes them on.
@@ -92,15 +102,14 @@ final class Streams implements Closeable {
       return fileSystem.open(path);
     }
     try {
-      return Futures.await(
+      return waiter.await(
           fileSystem
               .openFile(path)
               .withFileStatus(status)
               .opt("fs.option.openfile.read.policy", "random")
               .opt("fs.s3a.experimental.input.fadvise", "random")
               .opt("fs.s3a.readahead.range", "0")
-              .build(),
-          path);
+              .build());
     } catch (NoSuchMethodError olderThanHadoop33) {
       return fileSystem.open(path);
     }

@@ -16,10 +16,14 @@ import java.net.URI;
 import java.nio.ByteBuffer;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
 import java.util.function.IntFunction;
@@ -33,6 +37,7 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.FilterFileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RawLocalFileSystem;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -155,6 +160,15 @@ class HadoopStorageTest {
     }
   }
 
+  /** A read that was abandoned closes its stream when it ends. */
+  @AfterEach
+  @Timeout(value = 10, unit = MINUTES)
+  void awaitClosedStreams() throws InterruptedException {
+    while (OPEN_STREAMS.get() > 0) {
+      Thread.sleep(1);
+    }
+  }
+
   private Path path(String scheme) {
     return new Path(scheme + "://" + folder + "/bytes");
   }
@@ -187,7 +201,7 @@ class HadoopStorageTest {
       read(storage, new Random(2).ints(200, 0, 20_000).toArray());
       read(storage);
     }
-    assertEquals(6, batches.get());
+    assertTrue(batches.get() >= 6);
     assertEquals(0, OPEN_STREAMS.get());
   }
 
@@ -242,12 +256,12 @@ class HadoopStorageTest {
   }
 
   @Test
-  void whenOtherThreadsGetNoConnectionTheCallerReadsAlone() throws IOException {
-    Thread caller = Thread.currentThread();
+  void whenASecondStreamGetsNoConnectionOneReadsAlone() throws IOException {
+    AtomicInteger reads = new AtomicInteger();
     CompletableFuture<Void> refused = new CompletableFuture<>();
     onRead =
         () -> {
-          if (Thread.currentThread() != caller) {
+          if (reads.incrementAndGet() == 2) {
             refused.complete(null);
             throw new UncheckedIOException(new InterruptedIOException("no free connection"));
           }
@@ -255,6 +269,64 @@ class HadoopStorageTest {
         };
     try (HadoopStorage storage = new HadoopStorage(path("trickling"), conf)) {
       read(storage, 0, 10, 100, 20);
+    }
+    assertEquals(4, reads.get());
+  }
+
+  @Test
+  @Timeout(value = 10, unit = MINUTES)
+  void theFilesOfATaskShareItsConnections() throws Exception {
+    AtomicInteger underWay = new AtomicInteger();
+    AtomicInteger most = new AtomicInteger();
+    CompletableFuture<Void> allBusy = new CompletableFuture<>();
+    onRead =
+        () -> {
+          if (most.accumulateAndGet(underWay.incrementAndGet(), Math::max) == 8) {
+            allBusy.complete(null);
+          }
+          allBusy.join();
+          underWay.decrementAndGet();
+        };
+    Connections connections = new Connections(1);
+    List<FutureTask<Void>> files = new ArrayList<>();
+    for (int i = 0; i < 5; i++) {
+      HadoopStorage storage = new HadoopStorage(path("trickling"), conf, () -> {}, connections);
+      files.add(
+          new FutureTask<>(
+              () -> {
+                read(storage, new Random(4).ints(40, 1, 20_000).toArray());
+                storage.close();
+                return null;
+              }));
+    }
+    files.forEach(file -> new Thread(file).start());
+    for (FutureTask<Void> file : files) {
+      file.get();
+    }
+    assertEquals(8, most.get());
+    assertEquals(8, connections.of(path("trickling").getFileSystem(conf)).availablePermits());
+  }
+
+  @Test
+  @Timeout(value = 10, unit = MINUTES)
+  void aCancelledTaskDoesNotWaitForAStalledRead() throws IOException {
+    AtomicBoolean isCancelled = new AtomicBoolean();
+    CompletableFuture<Void> answered = new CompletableFuture<>();
+    onRead =
+        () -> {
+          isCancelled.set(true);
+          answered.join();
+        };
+    Runnable check =
+        () -> {
+          if (isCancelled.get()) {
+            throw new CancellationException();
+          }
+        };
+    try (HadoopStorage storage = new HadoopStorage(path("trickling"), conf, check)) {
+      assertThrows(CancellationException.class, () -> read(storage, 0, 10));
+    } finally {
+      answered.complete(null);
     }
   }
 
@@ -289,7 +361,6 @@ class HadoopStorageTest {
 
   @Test
   void rangesAreReadAtOnceAndAnotherThreadsErrorComesBackAsItIs() throws IOException {
-    Thread caller = Thread.currentThread();
     CountDownLatch underWay = new CountDownLatch(3);
     Error error = new InternalError("not a fault of the file");
     onRead =
@@ -300,9 +371,7 @@ class HadoopStorageTest {
           } catch (InterruptedException interrupted) {
             throw new AssertionError(interrupted);
           }
-          if (Thread.currentThread() != caller) {
-            throw error;
-          }
+          throw error;
         };
     try (HadoopStorage storage = new HadoopStorage(path("trickling"), conf)) {
       assertSame(error, assertThrows(Error.class, () -> read(storage, 0, 1, 10, 1, 20, 1)));

@@ -59,7 +59,8 @@ class HdfsTest {
   }
 
   private static boolean lendsOneStreamTwice(Path path) throws IOException {
-    try (Streams streams = new Streams(hdfs, path, hdfs.getFileStatus(path), () -> {})) {
+    Waiter waiter = new Waiter(path, () -> {});
+    try (Streams streams = new Streams(hdfs, path, hdfs.getFileStatus(path), waiter, () -> {})) {
       FSDataInputStream first = streams.borrow();
       FSDataInputStream second = streams.borrow();
       streams.giveBack(first);

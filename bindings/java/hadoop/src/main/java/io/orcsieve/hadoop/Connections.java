@@ -1,0 +1,45 @@
+package io.orcsieve.hadoop;
+
+import java.net.URI;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
+import org.apache.hadoop.fs.FileSystem;
+
+/**
+ * One task's share of each file system's connections. All the {@link HadoopStorage}s that are given
+ * it, on any threads, together have no more requests under way than that.
+ *
+ * <p>Of S3A's pool, {@code fs.s3a.connection.maximum}, a task has an equal part, from 1 to 32. Of
+ * any other file system it has eight, and a call to {@code readVectored} counts as one.
+ */
+public final class Connections {
+  static final int USUAL_SHARE = 8;
+
+  /** Each request takes a thread. */
+  private static final int MAX_SHARE = 32;
+
+  private final int tasks;
+  private final Map<URI, Semaphore> shares = new ConcurrentHashMap<>();
+
+  /** The share of one of the {@code tasks} that run at once in this JVM. */
+  public Connections(int tasks) {
+    if (tasks < 1) {
+      throw new IllegalArgumentException("connections cannot be shared by " + tasks + " tasks");
+    }
+    this.tasks = tasks;
+  }
+
+  /** A permit for each request. */
+  Semaphore of(FileSystem fileSystem) {
+    return shares.computeIfAbsent(
+        fileSystem.getUri(), uri -> new Semaphore(share(fileSystem), true));
+  }
+
+  private int share(FileSystem fileSystem) {
+    if (!S3a.is(fileSystem)) {
+      return USUAL_SHARE;
+    }
+    return Math.max(1, Math.min(S3a.connections(fileSystem) / tasks, MAX_SHARE));
+  }
+}
