@@ -26,6 +26,8 @@ private[spark] final class NativeScanExec(@transient val stock: FileSourceScanEx
 
   private val nativeMetrics = ScanMetrics.create(stock.relation.sparkSession.sparkContext)
 
+  @transient private[read] val taskSplits = new TaskSplits
+
   @transient private val reader: FileSourceScanExec = {
     val format = new OrcSieveFileFormat(Some(this))
     stock.copy(relation = stock.relation.copy(fileFormat = format)(stock.relation.sparkSession))
@@ -57,7 +59,7 @@ private[spark] final class NativeScanExec(@transient val stock: FileSourceScanEx
 
   override val nodeName: String = reader.nodeName
   override lazy val metrics: Map[String, SQLMetric] = reader.metrics ++ nativeMetrics.all
-  override lazy val inputRDD: RDD[InternalRow] = reader.inputRDD
+  override lazy val inputRDD: RDD[InternalRow] = new AnnouncingRdd(reader.inputRDD, taskSplits)
 
   override lazy val metadata: Map[String, String] =
     reader.metadata + ("SieveFilters" -> shown.mkString("[", ", ", "]"))

@@ -96,7 +96,8 @@ private[spark] final class OrcSieveFileFormat(private val scan: Option[NativeSca
           metrics)
         val returnsBatches = conf.orcVectorizedReaderEnabled && options(FileFormat.OPTION_RETURNING_BATCH).toBoolean
         val stock = new StockReader(usual, if (filters.isEmpty) usual else stockWith(Nil), metrics)
-        new SplitReader(job, SharedConfiguration(spark.sparkContext, hadoop), returnsBatches, stock)
+        val splits = scan.fold(new TaskSplits)(_.taskSplits)
+        new SplitReader(job, SharedConfiguration(spark.sparkContext, hadoop), splits, returnsBatches, stock)
       }
   }
 

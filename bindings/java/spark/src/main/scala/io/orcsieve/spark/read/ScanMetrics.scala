@@ -15,8 +15,15 @@ private[read] final class ScanMetrics(val all: Map[String, SQLMetric]) extends S
     all("rowGroupsRead").add(figures("row_groups_read"))
     all("rowGroupsSkipped").add(figures("row_groups_total") - figures("row_groups_read"))
     all("rowsMasked").add(figures("rows_masked"))
+    notePeak(figures("peak_memory_bytes"))
+  }
+
+  /** Adds the `figures` of a scan that another has replaced. */
+  def addAttempt(figures: String => Long): Unit = all("nativeBytesRead").add(figures("bytes_read"))
+
+  def notePeak(bytes: Long): Unit = {
     val peak = all("peakNativeMemory")
-    peak.set(math.max(peak.value, figures("peak_memory_bytes")))
+    peak.set(math.max(peak.value, bytes))
   }
 
   def addStock(): Unit = all("stockSplits").add(1)

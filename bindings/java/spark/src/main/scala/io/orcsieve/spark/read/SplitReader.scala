@@ -2,7 +2,6 @@ package io.orcsieve.spark.read
 
 import java.io.Closeable
 
-import io.orcsieve.OrcSieveException
 import io.orcsieve.spark.Warnings
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection
@@ -29,6 +28,7 @@ private[read] final case class ReadJob(
 private[read] final class SplitReader(
     job: ReadJob,
     hadoop: SharedConfiguration,
+    splits: TaskSplits,
     returnsBatches: Boolean,
     stock: StockReader)
     extends (PartitionedFile => Iterator[InternalRow])
@@ -37,9 +37,11 @@ private[read] final class SplitReader(
   /** Made for the first row, because generating code for a wide table takes a while. */
   @transient private lazy val toUnsafe = UnsafeProjection.create(job.result)
 
+  @transient private lazy val scans = new SplitScans(job, hadoop.value)
+
   override def apply(split: PartitionedFile): Iterator[InternalRow] = {
     val native =
-      try SplitScan.start(job, split, hadoop.value)
+      try splits.lookAheadOf(split).fold(scans.startInTurn(split))(_.open(split, scans))
       catch {
         case SplitScan.Failure(cause) =>
           warn(split, cause)
@@ -51,8 +53,8 @@ private[read] final class SplitReader(
 
   private def warn(split: PartitionedFile, cause: Throwable): Unit = {
     val (topic, reason) = cause match {
-      case error: OrcSieveException if error.kind == OrcSieveException.Kind.LIMIT_EXCEEDED =>
-        ("limit", s"${error.getMessage}; the cap on memory is ${NativeMemory.Setting}")
+      case _ if SplitScan.isLimit(cause) =>
+        ("limit", s"${cause.getMessage}; the cap on memory is ${NativeMemory.Setting}")
       case _: Unsupported => (cause.getMessage, cause.getMessage)
       case _ => (cause.getClass.getName, Option(cause.getMessage).getOrElse(cause.toString))
     }

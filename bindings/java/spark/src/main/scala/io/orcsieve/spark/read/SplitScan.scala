@@ -1,31 +1,29 @@
 package io.orcsieve.spark.read
 
 import java.io.Closeable
-import java.util.{Arrays, TimeZone}
 
 import scala.util.control.NonFatal
 
-import io.orcsieve.{Batch, OrcFile, Predicate, Scan, ScanOptions}
-import io.orcsieve.hadoop.HadoopStorage
-import io.orcsieve.spark.Support
-import org.apache.hadoop.conf.Configuration
-import org.apache.spark.{SparkEnv, TaskContext}
+import io.orcsieve.{Batch, OrcSieveException, ScanOptions}
+import org.apache.spark.TaskContext
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{BoundReference, Expression, GenericInternalRow, JoinedRow}
-import org.apache.spark.sql.execution.datasources.PartitionedFile
+import org.apache.spark.sql.catalyst.expressions.{BoundReference, Expression}
 import org.apache.spark.sql.execution.vectorized.{ColumnVectorUtils, ConstantColumnVector}
 import org.apache.spark.sql.vectorized.{ColumnarBatch, ColumnVector}
 
+/** What to ask of one file, where its batches go, and what answers its probes. */
+private[read] final case class SplitPlan(options: ScanOptions, output: Vectors, probes: Option[(Vectors, ProbeMask)])
+
 /** The native scan of one split. Each batch overwrites the last. */
-private[read] final class SplitScan private (
-    scan: Scan,
-    storage: HadoopStorage,
-    output: Vectors,
-    probes: Option[(Vectors, ProbeMask)],
-    fileRows: Long,
-    metrics: ScanMetrics)
+private[read] final class SplitScan(file: OpenFile, plan: SplitPlan, place: ScanPlace, metrics: ScanMetrics)
     extends Iterator[ColumnarBatch]
     with Closeable {
+
+  private var scan = file.scan(plan.options)
+  private var isWidened = false
+
+  /** The outcome of a step that was taken ahead: a failure, or a batch, which is null at the end. */
+  private var early: Option[Either[Throwable, Batch]] = None
 
   private var pending: Option[ColumnarBatch] = None
   private var isOpen = true
@@ -35,16 +33,36 @@ private[read] final class SplitScan private (
   private var isCopying = false
   private var rowAfterLastCopy = 0L
 
+  private var peak = 0L
+
+  /** How much of what the scan has read is in the task's input size. */
+  private var inputBytes = 0L
+
+  /** The most memory that it has held, as of its last step. */
+  def peakBytes: Long = peak
+
   /** Once there are no more batches: where Spark's reader must take over, if it must. */
   def handover: Option[Handover] = stopped
 
+  /** Takes the first step on any thread, and keeps its outcome for the task's. */
+  def stepAhead(): Unit = {
+    early = Some(
+      try Right(scan.next())
+      catch { case failure: Throwable => Left(failure) })
+    peak = scan.metrics().get("peak_memory_bytes").longValue
+  }
+
   override def hasNext: Boolean = {
-    try while (pending.isEmpty && isOpen) step()
-    catch {
-      case SplitScan.Failure(cause) if isOpen =>
-        val row = if (isCopying) rowAfterLastCopy else scan.rowReached
-        stopped = Some(Handover(row, fileRows, storage.sizeBytes, cause))
-        close()
+    while (pending.isEmpty && isOpen) {
+      try step()
+      catch {
+        case SplitScan.Failure(cause) if isOpen =>
+          val row = if (isCopying) rowAfterLastCopy else scan.rowReached
+          if (!SplitScan.isLimit(cause) || !widen(row)) {
+            stopped = Some(Handover(row, file.rows, file.sizeBytes, cause))
+            close()
+          }
+      }
     }
     pending.nonEmpty
   }
@@ -55,26 +73,60 @@ private[read] final class SplitScan private (
     batch
   }
 
-  private def step(): Unit = (scan.next(), probes) match {
-    case (null, _) => close()
-    case (probe, Some((vectors, mask))) if probe.isProbe => scan.submitMask(mask.keep(vectors.take(probe)))
-    case (batch, _) =>
-      isCopying = true
-      pending = Some(output.take(batch))
-      isCopying = false
-      rowAfterLastCopy = scan.rowReached
+  private def step(): Unit = {
+    val outcome = early.getOrElse(Right(scan.next()))
+    early = None
+    (outcome, plan.probes) match {
+      case (Left(failure), _) => throw failure
+      case (Right(null), _) => close()
+      case (Right(probe), Some((vectors, mask))) if probe.isProbe => scan.submitMask(mask.keep(vectors.take(probe)))
+      case (Right(batch), _) =>
+        isCopying = true
+        pending = Some(plan.output.take(batch))
+        isCopying = false
+        rowAfterLastCopy = scan.rowReached
+        if (file.isRemote) tally()
+    }
+  }
+
+  /** Brings the peak and the task's input size up to date, and gives all the scan's figures. */
+  private def tally(): String => Long = {
+    val all = scan.metrics()
+    val figures = (name: String) => all.get(name).longValue
+    peak = figures("peak_memory_bytes")
+    if (file.isRemote) InputSize.add(figures("bytes_read") - inputBytes)
+    inputBytes = figures("bytes_read")
+    figures
+  }
+
+  /** Goes on from `row` with all the task's memory, if the scan has had only a part. */
+  private def widen(row: Long): Boolean = !isWidened && place.widen().exists { memoryBytes =>
+    isWidened = true
+    try {
+      val attempt = tally()
+      val wider = file.scanFrom(row, plan.options.withSetting("memory_bytes", memoryBytes))
+      scan.close()
+      scan = wider
+      inputBytes = 0
+      metrics.addAttempt(attempt)
+      true
+    } catch { case SplitScan.Failure(_) => false }
   }
 
   override def close(): Unit = if (isOpen) {
-    isOpen = false
     try {
-      val figures = scan.metrics()
-      val bytesPerRow = storage.sizeBytes.toDouble / math.max(fileRows, 1)
-      metrics.addNative(figures.get(_).longValue, (figures.get("rows_total").longValue * bytesPerRow).toLong)
-    } finally {
-      scan.close()
-      storage.close()
-    }
+      val figures = tally()
+      val bytesPerRow = file.sizeBytes.toDouble / math.max(file.rows, 1)
+      metrics.addNative(figures, (figures("rows_total") * bytesPerRow).toLong)
+    } finally discard()
+  }
+
+  /** Closes a scan without counting it. For any thread. */
+  def discard(): Unit = if (isOpen) {
+    isOpen = false
+    for (outcome <- early; batch <- outcome.toOption if batch != null) batch.close()
+    scan.close()
+    file.close()
   }
 }
 
@@ -91,64 +143,10 @@ private[read] object SplitScan {
     }
   }
 
-  /** Gives nothing if the settings ask for one pass over this file. */
-  def start(job: ReadJob, split: PartitionedFile, conf: Configuration): Option[SplitScan] = {
-    for (column <- job.wanted.find(column => !FileColumns.supports(column.dataType))) {
-      throw new Unsupported(s"${column.name} is of type ${column.dataType.typeName}")
-    }
-    Support.loadLibrary()
-    val storage = new HadoopStorage(split.toPath, conf, () => ScanAborted.ifCancelled())
-    var (file, scan, started) = (Option.empty[OrcFile], Option.empty[Scan], Option.empty[SplitScan])
-    try {
-      file = Some(OrcFile.open(storage))
-      val (schema, rows) = (file.get.schema(), file.get.rowCount())
-      val columns = new FileColumns(schema, job.table, job.wanted, job.caseSensitive, conf)
-      if (!needsOnePass(job, columns, file.get)) {
-        val constants = new JoinedRow(new GenericInternalRow(job.wanted.length), split.partitionValues)
-        val result = job.result.zipWithIndex.map { case (field, at) =>
-          BoundReference(at, field.dataType, true)
-        }
-        val filter = new FileFilter(job.conjuncts, result, columns, constants, rows)
-        val unfiltered = baseOptions(job)
-          .withSchema(columns.schemaText)
-          // As in Spark, a file without columns has no rows either.
-          .withSplit(split.start, split.start + (if (schema.names.isEmpty) 0 else split.length))
-        new OldTimes(job.wanted, columns, file.get, unfiltered).refuseAny(split.toPath, conf)
-        var options = unfiltered.withFilter(Predicate.and(filter.predicates: _*))
-        if (filter.mask.nonEmpty) options = options.withMaskColumns(Arrays.asList(filter.maskPaths: _*))
-        scan = Some(file.get.scan(options))
-        def vectors(inputs: Seq[Expression]) = new Vectors(inputs, columns, constants)
-        val probes = filter.mask.map(vectors(filter.maskInputs) -> _)
-        started = Some(new SplitScan(scan.get, storage, vectors(result), probes, rows, job.metrics))
-      }
-      started
-    } finally {
-      file.foreach(_.close())
-      if (started.isEmpty) {
-        scan.foreach(_.close())
-        storage.close()
-      }
-    }
+  def isLimit(error: Throwable): Boolean = error match {
+    case native: OrcSieveException => native.kind == OrcSieveException.Kind.LIMIT_EXCEEDED
+    case _ => false
   }
-
-  private def baseOptions(job: ReadJob) = new ScanOptions()
-    .withSetting("case_sensitive", true)
-    .withSetting("timestamp_unit", "us")
-    .withSetting("like_apache_orc", true)
-    // Spark takes an ORC timestamp to be on the JVM's clock, whatever the session's zone is.
-    .withSetting("time_zone", TimeZone.getDefault.getID)
-    .withSetting("memory_bytes", job.memoryBytes.getOrElse(NativeMemory.defaultBytes(SparkEnv.get.conf)))
-
-  private def needsOnePass(job: ReadJob, columns: FileColumns, file: OrcFile): Boolean =
-    job.onePassRatio.exists { ratio =>
-      val tested = job.conjuncts.flatMap(_.condition.collect { case column: BoundReference =>
-        column.ordinal
-      })
-      val (filtered, others) = job.wanted.indices.filter(columns.isStored).partition(tested.contains)
-      lazy val layout = file.describe()
-      def bytes(ordinals: Seq[Int]) = ordinals.map(at => layout.columnBytes(columns.position(at))).sum
-      filtered.nonEmpty && others.nonEmpty && bytes(filtered) > ratio * bytes(others)
-    }
 }
 
 /**

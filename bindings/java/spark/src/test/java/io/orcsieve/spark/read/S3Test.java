@@ -2,12 +2,14 @@ package io.orcsieve.spark.read;
 
 import static io.orcsieve.spark.read.Sessions.SPARK;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.orcsieve.Batch;
 import io.orcsieve.Scan;
 import io.orcsieve.ScanOptions;
 import io.orcsieve.Table;
+import io.orcsieve.hadoop.Connections;
 import io.orcsieve.hadoop.HadoopFileSystem;
 import io.orcsieve.hadoop.HadoopStorage;
 import io.orcsieve.spark.read.Sessions.Run;
@@ -30,6 +32,7 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.FileUtil;
 import org.apache.hadoop.fs.FilterFileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.s3a.RemoteFileChangedException;
 import org.apache.hadoop.fs.s3a.S3AFileSystem;
 import org.apache.hadoop.io.IOUtils;
 import org.apache.spark.sql.Dataset;
@@ -154,12 +157,8 @@ class S3Test {
   @ValueSource(classes = {S3AFileSystem.class, Wrapped.class})
   void tasksHoldNoConnectionBetweenBatches(Class<?> fileSystem) throws IOException {
     Configuration conf = connect(6, fileSystem);
-    byte[] bytes = new byte[4 << 20];
-    new Random(1).nextBytes(bytes);
     Path path = new Path(BUCKET, "bytes");
-    try (FSDataOutputStream output = store.create(path)) {
-      output.write(bytes);
-    }
+    byte[] bytes = putRandomBytes(path, 1);
     List<HadoopStorage> tasks = new ArrayList<>();
     try {
       for (int task = 0; task < 16; task++) {
@@ -173,6 +172,52 @@ class S3Test {
     } finally {
       tasks.forEach(HadoopStorage::close);
     }
+  }
+
+  /** The new object has the old one's length, and may have its time. */
+  @Test
+  void oneLookUpHoldsEveryStreamToAVersion() throws IOException {
+    Configuration conf = connect(6, S3AFileSystem.class);
+    Path path = new Path(BUCKET, "changing");
+    byte[] bytes = putRandomBytes(path, 1);
+    long before = lookUps();
+    try (HadoopStorage storage = new HadoopStorage(path, conf, () -> {}, new Connections(2))) {
+      assertReads(bytes, storage, 1);
+      assertReads(bytes, storage, 12);
+      assertEquals(1, lookUps() - before);
+      putRandomBytes(path, 2);
+      assertThrows(RemoteFileChangedException.class, () -> assertReads(bytes, storage, 12));
+    }
+  }
+
+  private long lookUps() {
+    return ((S3AFileSystem) store).getIOStatistics().counters().get("object_metadata_request");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 96})
+  void manySmallFiles(int connections) throws IOException {
+    Configuration conf = connect(connections, S3AFileSystem.class);
+    String local = Sessions.path("small" + connections);
+    SPARK.range(0, 1200, 1, 12).selectExpr("id", "sha1(string(id)) text").write().orc(local);
+    Path table = new Path(BUCKET, "small" + connections);
+    FileUtil.copy(FileSystem.getLocal(conf), new Path(local), store, table, false, conf);
+
+    Run expected = Sessions.stock(() -> new Run(SPARK.read().orc(local).where("text like 'a%'")));
+    Dataset<Row> rows = SPARK.read().orc(table.toString()).where("text like 'a%'");
+    long before = lookUps();
+    Run actual = new Run(rows).assertNative();
+    assertEquals(expected.rows, actual.rows);
+    assertEquals(12, lookUps() - before);
+  }
+
+  private byte[] putRandomBytes(Path path, int seed) throws IOException {
+    byte[] bytes = new byte[4 << 20];
+    new Random(seed).nextBytes(bytes);
+    try (FSDataOutputStream output = store.create(path)) {
+      output.write(bytes);
+    }
+    return bytes;
   }
 
   private static void assertReads(byte[] bytes, HadoopStorage storage, int ranges)

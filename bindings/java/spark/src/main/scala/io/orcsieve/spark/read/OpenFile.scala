@@ -1,0 +1,33 @@
+package io.orcsieve.spark.read
+
+import java.io.Closeable
+import java.util.Collections
+
+import io.orcsieve.{FileSystem, FileTask, OrcFile, Scan, ScanOptions, Storage}
+import io.orcsieve.FileSystem.Entry
+import io.orcsieve.hadoop.HadoopStorage
+
+/** One version of a file, whose tail has been read. */
+private[read] final class OpenFile(storage: HadoopStorage, file: OrcFile) extends Closeable {
+  val rows: Long = file.rowCount()
+  val sizeBytes: Long = storage.sizeBytes
+  val isRemote: Boolean = !storage.hasCheapRequests
+
+  def scan(options: ScanOptions): Scan = file.scan(options)
+
+  /** Only a file task can name a first row. This must be the last scan, as it closes the storage. */
+  def scanFrom(firstRow: Long, options: ScanOptions): Scan = {
+    val onlyThis = new FileSystem {
+      override def file(path: String): Entry = null
+      override def list(folder: String): java.util.List[Entry] = null
+      override def open(entry: Entry): Storage = storage
+    }
+    val task = new FileTask(Entry.file(storage.name, sizeBytes)).withFirstRow(firstRow)
+    Scan.open(onlyThis, file.schema(options), Collections.singletonList(task), options)
+  }
+
+  override def close(): Unit = {
+    file.close()
+    storage.close()
+  }
+}
