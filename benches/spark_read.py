@@ -1,7 +1,10 @@
 """Times Spark's queries on the flows table with and without orcsieve, in one warm session on two cores.
 
 Each query is SELECT * into the noop sink. A time is the median of up to 15 runs, of as many as start within
---seconds. MB is what the JVM read by Linux's rchar, or on HDFS by the client's own count.
+--seconds. MB is what the JVM read by Linux's rchar, on HDFS by the client's own count, and over S3 by
+the link's.
+
+With --layout s3 the table is one of far_tables.py, read by S3A from 127.0.0.1 over a thin link.
 """
 
 import argparse
@@ -17,8 +20,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import far
+import far_tables
 import pyspark
 from compare import tables
+from link import Link
 from pyspark.sql import SparkSession
 
 STOCK = {"orc.enable.datafilter": "false", "orc.sarg.to.filter": "false"}
@@ -63,11 +69,18 @@ def queries(file: Path) -> dict[str, str]:
 
 @contextmanager
 def placed(
-    spark: SparkSession, file: Path, layout: str, scratch: Path
+    spark: SparkSession, file: Path, options: argparse.Namespace, scratch: Path
 ) -> Iterator[tuple[str, Callable[[], int]]]:
     """The table's path, and a counter of bytes read."""
     jvm: Any = spark.sparkContext._jvm
-    if layout == "hdfs":
+    if options.layout == "s3":
+        far_tables.make(file.parent)
+        with far.s3_server(file.parent) as port:
+            link = Link(port, options.delay_ms / 1000, options.mbps * 1e6)
+            connect_s3a(spark, link.port)
+            yield f"s3a://bucket/{options.table}", lambda: link.bytes
+        return
+    if options.layout == "hdfs":
         hadoop = jvm.org.apache.hadoop
         builder = getattr(hadoop.hdfs, "MiniDFSCluster$Builder")
         cluster = builder(hadoop.conf.Configuration(), jvm.java.io.File(str(scratch / "dfs"))).build()
@@ -79,13 +92,29 @@ def placed(
         finally:
             cluster.shutdown()
         return
-    if layout == "partitioned":
+    if options.layout == "partitioned":
         # The partition column is the 101st, which takes Spark from batches to rows.
         (scratch / "flows/day=1").mkdir(parents=True)
         (scratch / "flows/day=1/flows.orc").symlink_to(file.resolve())
         file = scratch / "flows"
     io = Path(f"/proc/{jvm.java.lang.ProcessHandle.current().pid()}/io")
     yield str(file), lambda: int(io.read_text().split()[1])
+
+
+def connect_s3a(spark: SparkSession, port: int) -> None:
+    settings = {
+        "endpoint": f"http://127.0.0.1:{port}",
+        "endpoint.region": "us-east-1",
+        "path.style.access": "true",
+        "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
+        "access.key": far.KEY,
+        "secret.key": far.SECRET,
+        # The server has no ETags, so orcsieve also looks each file up again after opening a stream.
+        "change.detection.version.required": "false",
+    }
+    context: Any = spark.sparkContext._jsc
+    for name, value in settings.items():
+        context.hadoopConfiguration().set(f"fs.s3a.{name}", value)
 
 
 def measure(
@@ -137,22 +166,28 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of the table, which is made if it is not there")
     parser.add_argument("jar", type=Path, help="the jar for the installed PySpark, with a release library")
     parser.add_argument("--codec", choices=["zlib", "zstd"], default="zlib")
-    parser.add_argument("--layout", choices=["plain", "partitioned", "hdfs"], default="plain")
+    parser.add_argument("--layout", choices=["plain", "partitioned", "hdfs", "s3"], default="plain")
     parser.add_argument(
         "--hdfs-jars", default="", help="the class path of hadoop-client-minicluster and JUnit 4"
     )
+    parser.add_argument("--s3-jars", default="", help="the class path of hadoop-aws and its AWS SDK")
+    parser.add_argument("--table", default="small", help="over S3: small, large, or a glob as 'large/1?.orc'")
+    parser.add_argument("--delay-ms", type=float, default=20)
+    parser.add_argument("--mbps", type=float, default=100, help="megabytes a second")
     parser.add_argument("--queries", nargs="+", choices=NEEDLES + OTHERS, default=NEEDLES + OTHERS)
     parser.add_argument("--seconds", type=float, default=10)
     options = parser.parse_args()
     if options.layout == "hdfs" and not options.hdfs_jars:
         parser.error("--layout hdfs needs --hdfs-jars")
+    if options.layout == "s3" and (not options.s3_jars or options.codec != "zstd"):
+        parser.error("--layout s3 needs --s3-jars and --codec zstd")
     options.data.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
-        spark = start(options.jar, Path(scratch), options.hdfs_jars)
+        spark = start(options.jar, Path(scratch), options.hdfs_jars or options.s3_jars)
         file = tables.flows(options.data.resolve(), options.codec)
         sql = queries(file)
         spark.read.text(str(file.with_name("subscribers.txt"))).createTempView("targets")
-        with placed(spark, file, options.layout, Path(scratch)) as (path, bytes_read):
+        with placed(spark, file, options, Path(scratch)) as (path, bytes_read):
             spark.read.orc(path).createTempView("flows")
             compare(spark, sql, options.queries, bytes_read, options.seconds)
 
