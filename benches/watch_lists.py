@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -31,7 +32,7 @@ FROM range($rows) t(i)
 def watch_lists(engine: duckdb.DuckDBPyConnection, rows: int) -> dict[str, str]:
     """Half of each list is in the table."""
 
-    def spread(columns: str, count: int) -> list[tuple]:
+    def spread(columns: str, count: int) -> list[tuple[Any, ...]]:
         step = max(rows // count, 1)
         return engine.sql(f"SELECT {columns} FROM events WHERE id % {step} = 0 LIMIT {count}").fetchall()
 
