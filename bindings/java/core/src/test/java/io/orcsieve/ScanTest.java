@@ -57,13 +57,14 @@ class ScanTest {
   @Test
   void whatStorageThrowsComesBackOut() throws IOException {
     IOException checked = new InterruptedIOException("no answer");
+    // Of a file with one stripe, the tail brings all that describe needs.
     try (OrcFile file =
             openWith(
-                FLOWS,
+                TYPES,
                 buffers -> {
                   throw checked;
                 });
-        Scan scan = file.scan(NEEDLE)) {
+        Scan scan = file.scan(ALL)) {
       assertSame(checked, assertThrows(IOException.class, scan::next));
       assertThrows(IOException.class, scan::next);
       assertSame(checked, assertThrows(IOException.class, file::describe));
