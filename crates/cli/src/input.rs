@@ -80,10 +80,8 @@ fn open_table(
     file_system: Arc<dyn FileSystem>,
     filter: Option<&SqlFilter>,
     scan: ScanOptions,
-    first_rows: Option<u64>,
 ) -> Result<Table> {
     let mut options = TableOptions::default().with_file_system(file_system).with_scan_options(scan);
-    options = options.with_only_first_rows(first_rows.filter(|_| filter.is_none()));
     if let Some(filter) = filter.cloned() {
         options = options.with_partition_filter(move |columns| filter.to_partial_predicate(columns));
     }
@@ -106,20 +104,10 @@ impl ReadArguments {
 
     /// Opens the table under `paths`, and plans `filter` against its columns.
     pub fn open(&self, paths: &[String], filter: Option<&SqlFilter>) -> Result<Input> {
-        self.open_for(paths, filter, None)
-    }
-
-    /// As [`open`](Self::open), for a scan that may want only the `first_rows`.
-    pub fn open_for(
-        &self,
-        paths: &[String],
-        filter: Option<&SqlFilter>,
-        first_rows: Option<u64>,
-    ) -> Result<Input> {
         let mut options = self.scan_options()?;
         let table = {
             let _progress = Progress::start("Finding files", || (0, 0));
-            open_table(paths, file_system(paths), filter, options.clone(), first_rows)?
+            open_table(paths, file_system(paths), filter, options.clone())?
         };
         let columns_unknown = self.schema.is_none()
             && table.schema().fields().len() == table.partition_columns().len()

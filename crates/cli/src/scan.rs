@@ -9,7 +9,7 @@ use std::{
 
 use clap::Args;
 use orcsieve::{
-    Error, Result, ScanMetrics, ScanOptions,
+    Error, Result, ScanMetrics,
     arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef},
     find_column,
 };
@@ -77,7 +77,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let started = Instant::now();
     let filter = arguments.filter.as_deref().map(SqlFilter::parse).transpose()?;
-    let Input { table, mut options, columns_unknown } = arguments.open(filter.as_ref())?;
+    let Input { table, mut options, columns_unknown } =
+        arguments.read.open(&arguments.paths, filter.as_ref())?;
     let columns = arguments.columns(&table.schema());
     if !columns.is_empty() && !columns_unknown {
         options = options.with_columns(columns.iter().copied());
@@ -149,16 +150,6 @@ impl Arguments {
     fn memory_bytes(&self) -> usize {
         let default = self.read.threads().max(2) * DEFAULT_MEMORY_BYTES_PER_THREAD;
         self.memory.map_or(default, |size| size.try_into().unwrap_or(usize::MAX))
-    }
-
-    /// Under a limit only a few files may give the columns, unless those lack a selected one.
-    fn open(&self, filter: Option<&SqlFilter>) -> Result<Input> {
-        let input = self.read.open_for(&self.paths, filter, self.limit)?;
-        let selection = ScanOptions::default().with_columns(self.columns(&input.table.schema()));
-        if self.limit.is_some() && filter.is_none() && input.table.scan(&selection).is_err() {
-            return self.read.open(&self.paths, filter);
-        }
-        Ok(input)
     }
 
     /// The selected names, without the spaces and SQL quotes around them unless a column has those.

@@ -324,18 +324,17 @@ fn faults_among_many_requests_in_flight_are_retried_or_reported() {
 }
 
 #[test]
-fn a_limit_opens_a_few_files_and_still_knows_every_column() {
+fn a_limit_has_every_column_and_under_a_schema_opens_one_file() {
     let Some(server) = Server::start() else { return };
     for n in 10..50 {
         let fixture = if n == 17 { "cli/people-evolved.orc" } else { "cli/people.orc" };
         put(server.address, &format!("t/k={n}/f"), &data(fixture));
     }
-    let proxy = server.proxy(|_| None);
-    assert_eq!(
-        server.csv(proxy.address, &["s3://bucket/t", "--limit", "1"]).stdout(),
-        "id,name,k\n1,ann,10\n"
-    );
-    assert_eq!(proxy.traffic.lock().unwrap().ranged_requests, 4);
+    let first = ["s3://bucket/t", "--limit", "1"];
+    assert_eq!(server.csv(server.address, &first).stdout(), "id,name,age,k\n1,ann,,10\n");
+    let (proxy, schema) = (server.proxy(|_| None), ["--schema", "id int, name string, k int"]);
+    assert_eq!(server.csv(proxy.address, &[&first[..], &schema].concat()).stdout(), "id,name,k\n1,ann,10\n");
+    assert_eq!(proxy.traffic.lock().unwrap().ranged_requests, 1);
     let run = server.csv(server.address, &["s3://bucket/t", "--limit", "1", "--select", "id,age"]);
     assert_eq!(run.stdout(), "id,age\n1,\n");
 }

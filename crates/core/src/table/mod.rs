@@ -11,7 +11,6 @@ pub(crate) mod merge;
 mod partitions;
 pub(crate) mod recorded;
 mod roots;
-mod sample;
 mod surroundings;
 mod survey;
 mod tails;
@@ -39,7 +38,6 @@ pub struct TableOptions {
     file_system: Arc<dyn FileSystem>,
     scan: ScanOptions,
     partition_filter: Option<Arc<PartitionFilter>>,
-    first_rows: Option<u64>,
     tail_cache_bytes: usize,
 }
 
@@ -49,7 +47,6 @@ impl Default for TableOptions {
             file_system: Arc::new(LocalFileSystem),
             scan: ScanOptions::default(),
             partition_filter: None,
-            first_rows: None,
             tail_cache_bytes: 128 << 20,
         }
     }
@@ -79,16 +76,6 @@ impl TableOptions {
     #[must_use]
     pub fn with_partition_filter(self, plan: impl Fn(&Schema) -> Predicate + Send + Sync + 'static) -> Self {
         Self { partition_filter: Some(Arc::new(plan)), ..self }
-    }
-
-    /// For a look at the first `rows` rows. If the files that hold them and a few from all over a large
-    /// table have the same columns, those are taken for the table's, and no other file is opened.
-    ///
-    /// Not promised: it is public only for orcsieve's own crates.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn with_only_first_rows(self, rows: Option<u64>) -> Self {
-        Self { first_rows: rows, ..self }
     }
 
     fn concurrency(&self) -> usize {
@@ -133,10 +120,10 @@ pub struct Table {
     shared: Arc<Shared>,
     listing: Arc<Listing>,
     files: Vec<TableFile>,
-    other_reads: Reads,
+    pruned_reads: Reads,
 }
 
-/// What the tails of files that are not scanned cost.
+/// What the tails of the pruned files cost.
 #[derive(Clone, Copy, Default)]
 struct Reads {
     requests: u64,
@@ -175,13 +162,13 @@ impl Table {
         let schema = Arc::new(Schema::new([&stored.fields()[..], &partitions.fields()].concat()));
         let shared = Arc::new(Shared { options: options.clone(), schema, stored_columns });
 
-        let (mut surveys, mut other_reads) = (Vec::new(), tails.sampled);
+        let (mut surveys, mut pruned_reads) = (Vec::new(), Reads::default());
         for (file, survey) in tree.files.iter().zip(tails.surveys) {
             if !partitions.is_ruled_out(file.partition) {
                 surveys.push(survey);
             } else {
-                other_reads.requests += survey.requests;
-                other_reads.bytes += survey.bytes_read;
+                pruned_reads.requests += survey.requests;
+                pruned_reads.bytes += survey.bytes_read;
             }
         }
         let listing = Arc::new(Listing::new(scope, tree, &partitions, options));
@@ -190,7 +177,7 @@ impl Table {
             TableFile::new(shared.clone(), listed.entry().clone(), listed.values.clone(), surveys.next())
         };
         let files = listing.files().iter().map(file).collect();
-        Ok(Self { shared, listing, files, other_reads })
+        Ok(Self { shared, listing, files, pruned_reads })
     }
 
     /// How the files were found. Its files are the table's, in the same order.
@@ -234,7 +221,7 @@ impl Table {
     /// Scans the files in their order. The figures include what opening the table read.
     pub fn scan(&self, options: &ScanOptions) -> Result<Scan> {
         let scan = self.shared.scan(&self.files, options)?;
-        scan.count_reads(self.other_reads.requests, self.other_reads.bytes);
+        scan.count_reads(self.pruned_reads.requests, self.pruned_reads.bytes);
         Ok(scan)
     }
 }

@@ -30,7 +30,6 @@ pub(super) struct Survey {
 }
 
 /// The columns that a file names.
-#[derive(PartialEq)]
 pub(super) struct FileColumns {
     pub stored: Fields,
     /// The partition columns that it records.

@@ -3,10 +3,9 @@
 use arrow::datatypes::{Field, Fields, Schema};
 
 use super::{
-    Reads, TableOptions,
+    TableOptions,
     merge::MergedColumns,
     partitions::Partitions,
-    sample::Sample,
     survey::{Survey, Surveyor},
     walk::Found,
 };
@@ -24,10 +23,8 @@ pub(super) struct Tails {
     pub columns: Vec<Field>,
     /// The different partition columns that the files record.
     pub records: Vec<Fields>,
-    /// One for each file; only for the first after a [`Sample`], and none under a given schema.
+    /// One for each file, or none under a given schema.
     pub surveys: Vec<Survey>,
-    /// What the sample cost.
-    pub sampled: Reads,
 }
 
 impl Tails {
@@ -56,17 +53,10 @@ impl Tails {
         let partition_columns = partitions.fields();
         let mut merged = MergedColumns::new(&partition_columns, options.scan.case_sensitive);
         let mut tails = Self::default();
-        let mut sample = Sample::take(files, &surveyor, options)?;
-        tails.sampled = sample.reads;
         let mut room_bytes = options.tail_cache_bytes;
-        let mut rest = files;
-        while !rest.is_empty() && !sample.is_enough() {
-            let count = if sample.is_in_use() { tails.surveys.len().max(1) } else { TAILS_AT_ONCE };
-            let files;
-            (files, rest) = rest.split_at(count.min(TAILS_AT_ONCE).min(rest.len()));
+        for files in files.chunks(TAILS_AT_ONCE) {
             let surveys = concurrent::map(options.concurrency(), files, survey)?;
             for (found, (mut survey, columns)) in files.iter().zip(surveys) {
-                sample.add(&survey, columns.as_ref());
                 if let Some(columns) = columns {
                     merged.add(&columns.stored, found.entry.path())?;
                     tails.add_record(columns.recorded);

@@ -220,16 +220,11 @@ fn cancelling_ends_the_calls_that_wait() {
 }
 
 #[test]
-fn the_first_rows_open_a_few_files_unless_those_differ() {
-    let opened = |files: Vec<Bytes>| {
-        let far = Far::of(files);
-        let table = Table::open(["t"], &far.options().with_only_first_rows(Some(1500))).unwrap();
-        let found = all_ids(table.scan(&ScanOptions::default().with_limit(1500)).unwrap());
-        assert!(found.len() == 1500 && found.contains(&NEEDLE));
-        far.calls().iter().filter(|&&calls| calls > 0).count()
-    };
-    let mut files = vec![small_file(); 100];
-    assert!(opened(files.clone()) <= 6);
-    files[99] = write(&TABLE.project(&[0, 2]).unwrap().slice(0, 10), Compression::Zlib, 8 << 10);
-    assert_eq!(opened(files), 100);
+fn under_a_schema_a_limit_opens_a_few_files() {
+    let far = Far::of(vec![small_file(); 100]);
+    let given = ScanOptions::default().with_schema(TABLE.schema(), orcsieve::SchemaMatch::ByName);
+    let table = Table::open(["t"], &far.options().with_scan_options(given)).unwrap();
+    let found = all_ids(table.scan(&ScanOptions::default().with_limit(1500)).unwrap());
+    assert!(found.len() == 1500 && found.contains(&NEEDLE));
+    assert!(far.calls().iter().filter(|&&calls| calls > 0).count() <= 6);
 }
