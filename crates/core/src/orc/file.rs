@@ -55,13 +55,13 @@ pub struct OrcFile {
 impl OrcFile {
     /// Reads the tail. A file of zero bytes has no columns and no rows.
     pub fn open(source: Arc<dyn Source>) -> Result<Self> {
-        Self::open_on(Storage::new(source, Meter::new(None)))
+        Self::open_on(Storage::new(source, Meter::new(None)), &Pool::new(Meter::new(None)))
     }
 
     /// Reads what `storage` does not hold of the tail. Its meter must be the file's own.
-    pub(crate) fn open_on(storage: Storage) -> Result<Self> {
-        let tail = Tail::read(&storage, &Pool::new(storage.meter.clone()))
-            .map_err(|e| e.in_file(storage.source.name()))?;
+    /// Files that share a `pool` are spared a compression block and a decoder each.
+    pub(crate) fn open_on(storage: Storage, pool: &Pool) -> Result<Self> {
+        let tail = Tail::read(&storage, pool).map_err(|e| e.in_file(storage.source.name()))?;
         let stored_schema = Arc::new(file_schema(&tail));
         Ok(Self { source: storage.source, tail: Arc::new(tail), stored_schema, tail_reads: storage.meter })
     }

@@ -33,6 +33,7 @@ pub use task::FileTask;
 use self::{position::Rows, query::Query, schedule::Schedule, work::Output};
 use crate::{
     Error, ErrorKind, OrcFile, Result,
+    orc::compression::Pool,
     predicate::true_rows,
     sizes::to_usize,
     storage::{FileSystem, Meter, Storage},
@@ -85,8 +86,9 @@ impl Scan {
         tasks: Vec<FileTask>,
         options: &ScanOptions,
     ) -> Result<Self> {
+        let pool = Pool::new(Meter::new(None));
         let open = move |_, task: &FileTask, meter| {
-            OrcFile::open_on(Storage::new(file_system.open(task.file())?, meter))
+            OrcFile::open_on(Storage::new(file_system.open(task.file())?, meter), &pool)
         };
         Self::over(Arc::new(schema.clone()), tasks, Box::new(open), options)
     }

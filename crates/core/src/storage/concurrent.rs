@@ -72,6 +72,22 @@ pub(crate) fn map<T, R: Send>(
     results.into_iter().map(|(_, result)| result).collect()
 }
 
+/// Calls `first` on another thread while the caller's calls `second`. With one thread, they run in that order.
+pub(crate) fn both<A: Send, B>(
+    threads: usize,
+    first: impl FnMut() -> Result<A> + Send,
+    second: impl FnOnce() -> Result<B>,
+) -> (Result<A>, Result<B>) {
+    let first = Mutex::new(first);
+    let first = || (*lock(&first))();
+    thread::scope(|scope| {
+        let other = (threads > 1).then(|| thread::Builder::new().spawn_scoped(scope, first));
+        let Some(Ok(other)) = other else { return (first(), second()) };
+        let second = second();
+        (other.join().unwrap_or_else(|panic| Err(Error::from_panic(&*panic))), second)
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

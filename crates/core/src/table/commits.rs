@@ -13,7 +13,10 @@ use super::{
     Entry, FileSystem, TableOptions,
     surroundings::{if_visible, join},
 };
-use crate::{Error, Result, storage::concurrent};
+use crate::{
+    Error, Result,
+    storage::{Meter, concurrent},
+};
 
 const STAGING: &str = "_temporary";
 const JOURNAL: &str = "_temporary/orcsieve/journal";
@@ -59,9 +62,26 @@ impl<'a> CommitWatch<'a> {
         self.unlisted.extend(folders);
     }
 
+    /// [`take_change`](Self::take_change), with `work` done while slow storage answers. Unless all is
+    /// well, the meter that `work` gets is cancelled.
+    pub fn take_change_during<T>(
+        &mut self,
+        work: impl FnOnce(&Meter) -> Result<T>,
+    ) -> (Result<Option<String>>, Result<T>) {
+        let (threads, meter) = (self.file_system.concurrency(), Meter::new(None));
+        let check = || {
+            let change = self.take_change();
+            if !matches!(change, Ok(None)) {
+                meter.cancel();
+            }
+            change
+        };
+        concurrent::both(threads, check, || work(&meter))
+    }
+
     /// A folder in which a commit has ended since the watch began, which then begins again. A commit
     /// that has not ended is an error.
-    pub fn take_change(&mut self) -> Result<Option<String>> {
+    fn take_change(&mut self) -> Result<Option<String>> {
         let unlisted = self.unlisted.iter().filter(|folder| !self.stamps.contains_key(*folder));
         let folders: Vec<_> = self.stamps.keys().chain(unlisted).collect();
         concurrent::map(self.threads, folders, |folder| self.refuse_open_commit(folder))?;

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     FileTask, OrcFile, Result, Scan, ScanOptions, TimestampUnit,
+    orc::compression::Pool,
     storage::{Meter, Storage},
 };
 
@@ -44,8 +45,9 @@ impl Shared {
             ..options.clone()
         };
         let tasks = files.iter().map(TableFile::task).collect::<Result<_>>()?;
-        let with_tails = files.to_vec();
-        let open = Box::new(move |number: usize, _: &FileTask, meter| with_tails[number].open_with(meter));
+        let (with_tails, pool) = (files.to_vec(), Pool::new(Meter::new(None)));
+        let open =
+            Box::new(move |number: usize, _: &FileTask, meter| with_tails[number].open_with(meter, &pool));
         let scan = Scan::over(self.schema.clone(), tasks, open, &options)?;
         for survey in files.iter().filter_map(|file| file.0.survey.as_ref()) {
             scan.count_reads(survey.requests, survey.bytes_read);
@@ -118,13 +120,13 @@ impl TableFile {
     }
 
     pub(crate) fn open(&self) -> Result<OrcFile> {
-        self.open_with(Meter::new(None))
+        self.open_with(Meter::new(None), &Pool::new(Meter::new(None)))
     }
 
-    fn open_with(&self, meter: Arc<Meter>) -> Result<OrcFile> {
+    fn open_with(&self, meter: Arc<Meter>, pool: &Pool) -> Result<OrcFile> {
         let source = self.0.shared.options.file_system.open(&self.0.entry)?;
         let end = self.0.survey.as_ref().map(|survey| survey.end.clone()).unwrap_or_default();
-        OrcFile::open_on(Storage { end, ..Storage::new(source, meter) })
+        OrcFile::open_on(Storage { end, ..Storage::new(source, meter) }, pool)
     }
 }
 

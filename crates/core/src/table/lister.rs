@@ -35,12 +35,14 @@ impl<'a> Lister<'a> {
     /// The entries of each folder by name, or `None` where there is no such folder.
     pub fn list(&mut self, requests: &[Request]) -> Result<Vec<Option<Vec<Entry>>>> {
         let held: Vec<_> = requests.iter().map(|request| self.ahead.remove(request.folder.path())).collect();
+        let calls = held.iter().filter(|entries| entries.is_none()).count();
+        let threads = self.threads.min(calls);
         let answer = |(request, held): (&Request, Option<Vec<Entry>>)| match held {
             Some(entries) => Ok((Some(entries), Folders::new())),
             None => self.ask(request),
         };
         let mut listings = Vec::new();
-        for (mut listing, below) in concurrent::map(self.threads, requests.iter().zip(held), answer)? {
+        for (mut listing, below) in concurrent::map(threads, requests.iter().zip(held), answer)? {
             if let Some(entries) = &mut listing {
                 entries.sort_unstable_by(|a, b| a.name().cmp(b.name()));
             }

@@ -12,7 +12,10 @@ use super::{
     roots::Root,
     walk::{Found, Tree, Walk},
 };
-use crate::{Result, storage::concurrent};
+use crate::{
+    Result,
+    storage::{Meter, concurrent},
+};
 
 /// A table is listed again when a commit ends meanwhile, up to this many times in all.
 const MAX_WALKS: usize = 4;
@@ -33,17 +36,29 @@ impl<'a> Scope<'a> {
         Self { paths: vec![part.to_owned()], table_folder: (part != folder).then_some(folder) }
     }
 
-    /// The files as they were at some time between two commits.
-    pub fn find<'o>(&self, options: &'o TableOptions) -> Result<(Tree, Partitions<'o>)> {
+    /// The files as they were at some time between two commits, and what `study` makes of them.
+    ///
+    /// `study` starts before it is known that no commit came between. If one did, its meter is cancelled
+    /// and its result dropped.
+    pub fn find<'o, T>(
+        &self,
+        options: &'o TableOptions,
+        study: impl Fn(&Tree, &Partitions, &Meter) -> Result<T>,
+    ) -> Result<(Tree, Partitions<'o>, T)> {
         let resolve = |path| Root::resolve(&*options.file_system, path, self.table_folder);
         let roots = concurrent::map(options.concurrency(), self.paths.iter().map(String::as_str), resolve)?;
         let mut watch = CommitWatch::new(options);
         let mut walks = 0;
         loop {
             // A commit can also be why the walk fails.
-            let outcome = Walk::new(&roots, options, &mut watch).run();
+            let walked = Walk::new(&roots, options, &mut watch).run();
             walks += 1;
-            match watch.take_change() {
+            let (change, outcome) = watch.take_change_during(|meter| {
+                let (tree, partitions) = walked?;
+                let studied = study(&tree, &partitions, meter)?;
+                Ok((tree, partitions, studied))
+            });
+            match change {
                 Ok(None) => return outcome,
                 Ok(Some(_)) if walks < MAX_WALKS => {}
                 Ok(Some(folder)) => {
@@ -75,7 +90,7 @@ impl Listing {
     /// schema of `options`, or else from how their values are spelled.
     pub fn open(paths: impl IntoIterator<Item = impl Into<String>>, options: &TableOptions) -> Result<Self> {
         let scope = Scope::whole(paths);
-        let (tree, partitions) = scope.find(options)?;
+        let (tree, partitions, ()) = scope.find(options, |_, _, _| Ok(()))?;
         Ok(Self::new(scope, tree, &partitions, options))
     }
 

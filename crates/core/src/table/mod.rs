@@ -151,11 +151,11 @@ impl Table {
     }
 
     fn open_scope(scope: Scope, options: &TableOptions) -> Result<Self> {
-        let (tree, mut partitions) = scope.find(options)?;
-        let tails = match &options.scan.schema {
-            Some(given) => Tails::unread(given, &partitions)?,
-            None => Tails::read(&tree.files, &partitions, options)?,
-        };
+        let (tree, mut partitions, tails) =
+            scope.find(options, |tree, partitions, meter| match &options.scan.schema {
+                Some(given) => Tails::unread(given, partitions),
+                None => Tails::read(&tree.files, partitions, options, meter),
+            })?;
         partitions.take_recorded_types(&tails.records)?;
         let stored_columns = tails.columns.len();
         let stored = options.scan.retimed(&Schema::new(tails.columns));

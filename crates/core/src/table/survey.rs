@@ -1,7 +1,7 @@
 //! Reading one file's tail while a table is opened, and what that costs.
 
 use std::sync::{
-    Arc,
+    Arc, Mutex,
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
@@ -10,7 +10,8 @@ use arrow::datatypes::Fields;
 use super::{Entry, FileSystem, recorded};
 use crate::{
     ErrorKind, OrcFile, Result,
-    storage::{FileEnd, Meter, Storage},
+    orc::compression::Pool,
+    storage::{FileEnd, Meter, Storage, concurrent::lock},
 };
 
 /// Enough for the footer of most files. A pruned file's stripe statistics are never needed.
@@ -39,14 +40,25 @@ pub(super) struct FileColumns {
 /// The tails of a table's files are alike, so each is asked for with the size of the last one read.
 pub(super) struct Surveyor<'a> {
     file_system: &'a dyn FileSystem,
+    /// Only its stop signal is used.
+    meter: &'a Meter,
+    pool: Arc<Pool>,
+    last_columns: Mutex<Fields>,
     /// For the last stripe's footer and all after it; 0 until a file has shown it.
     tail_guess_bytes: AtomicU64,
     footer_guess_bytes: AtomicU64,
 }
 
 impl<'a> Surveyor<'a> {
-    pub fn new(file_system: &'a dyn FileSystem) -> Self {
-        Self { file_system, tail_guess_bytes: 0.into(), footer_guess_bytes: FIRST_FOOTER_GUESS_BYTES.into() }
+    pub fn new(file_system: &'a dyn FileSystem, meter: &'a Meter) -> Self {
+        Self {
+            file_system,
+            meter,
+            pool: Pool::new(Meter::new(None)),
+            last_columns: Mutex::default(),
+            tail_guess_bytes: 0.into(),
+            footer_guess_bytes: FIRST_FOOTER_GUESS_BYTES.into(),
+        }
     }
 
     /// Reads the tail of a file that will be scanned.
@@ -60,9 +72,9 @@ impl<'a> Surveyor<'a> {
         {
             storage.policy.tail_guess_bytes = learnt_bytes;
         }
-        let file = read_tail(&storage, entry)?;
+        let file = self.read_tail(&storage, entry)?;
         self.tail_guess_bytes.store(guess(file.size_bytes() - file.tail.last_footer_start()), Relaxed);
-        Ok(surveyed(&storage.meter, Some(&file)))
+        Ok(self.surveyed(&storage.meter, Some(&file)))
     }
 
     /// Reads little more than the footer of a pruned file. One that is damaged or half written is no
@@ -72,17 +84,49 @@ impl<'a> Surveyor<'a> {
         if !storage.policy.on_demand {
             storage.policy.tail_guess_bytes = self.footer_guess_bytes.load(Relaxed);
         }
-        let file = match read_tail(&storage, entry) {
-            Err(error) if error.kind() == ErrorKind::Corrupt => return Ok(surveyed(&storage.meter, None)),
+        let file = match self.read_tail(&storage, entry) {
+            Err(error) if error.kind() == ErrorKind::Corrupt => {
+                return Ok(self.surveyed(&storage.meter, None));
+            }
             file => file?,
         };
         self.footer_guess_bytes.store(guess(file.size_bytes() - file.tail.footer_start()), Relaxed);
-        Ok(surveyed(&storage.meter, Some(&file)))
+        Ok(self.surveyed(&storage.meter, Some(&file)))
     }
 
     fn open(&self, entry: &Entry) -> Result<Storage> {
         let source = self.file_system.open(entry).map_err(|error| error.in_file(entry.path()))?;
-        Ok(Storage::new(source, Meter::new(None)))
+        Ok(Storage::new(source, self.meter.beside()))
+    }
+
+    fn read_tail(&self, storage: &Storage, entry: &Entry) -> Result<OrcFile> {
+        let file = OrcFile::open_on(storage.clone(), &self.pool)?;
+        file.refuse_acid().map_err(|error| error.in_file(entry.path()))?;
+        Ok(file)
+    }
+
+    fn surveyed(&self, meter: &Meter, file: Option<&OrcFile>) -> (Survey, Option<FileColumns>) {
+        let survey = Survey {
+            rows: file.map(OrcFile::rows),
+            requests: meter.requests.load(Relaxed),
+            bytes_read: meter.bytes_read.load(Relaxed),
+            end: file.map(|file| file.tail.end.clone()).unwrap_or_default(),
+        };
+        let columns = |file: &OrcFile| FileColumns {
+            stored: self.shared(file.stored_schema.fields()),
+            recorded: recorded::columns_in(file),
+        };
+        (survey, file.map(columns))
+    }
+
+    /// Files that have the same columns share one copy while they wait to be merged.
+    fn shared(&self, columns: &Fields) -> Fields {
+        let last = lock(&self.last_columns).clone();
+        if last == *columns {
+            return last;
+        }
+        *lock(&self.last_columns) = columns.clone();
+        columns.clone()
     }
 }
 
@@ -90,24 +134,4 @@ impl<'a> Surveyor<'a> {
 fn guess(needed_bytes: u64) -> u64 {
     let needed_bytes = needed_bytes.min(MAX_GUESS_BYTES);
     needed_bytes + needed_bytes / 4 + 256
-}
-
-fn read_tail(storage: &Storage, entry: &Entry) -> Result<OrcFile> {
-    let file = OrcFile::open_on(storage.clone())?;
-    file.refuse_acid().map_err(|error| error.in_file(entry.path()))?;
-    Ok(file)
-}
-
-fn surveyed(meter: &Arc<Meter>, file: Option<&OrcFile>) -> (Survey, Option<FileColumns>) {
-    let survey = Survey {
-        rows: file.map(OrcFile::rows),
-        requests: meter.requests.load(Relaxed),
-        bytes_read: meter.bytes_read.load(Relaxed),
-        end: file.map(|file| file.tail.end.clone()).unwrap_or_default(),
-    };
-    let columns = |file: &OrcFile| FileColumns {
-        stored: file.stored_schema.fields().clone(),
-        recorded: recorded::columns_in(file),
-    };
-    (survey, file.map(columns))
 }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Result,
-    storage::{FileEnd, concurrent},
+    storage::{FileEnd, Meter, concurrent},
 };
 
 /// How many tails are read before they are merged and, past the cache, let go.
@@ -40,9 +40,14 @@ impl Tails {
     }
 
     /// Merges the columns of all `files`. Pruned ones count too: they can add a column or widen one,
-    /// and a filter can mean something else for the wider type.
-    pub fn read(files: &[Found], partitions: &Partitions, options: &TableOptions) -> Result<Self> {
-        let surveyor = Surveyor::new(&*options.file_system);
+    /// and a filter can mean something else for the wider type. Cancelling `meter` ends the reads.
+    pub fn read(
+        files: &[Found],
+        partitions: &Partitions,
+        options: &TableOptions,
+        meter: &Meter,
+    ) -> Result<Self> {
+        let surveyor = Surveyor::new(&*options.file_system, meter);
         let survey = |found: &Found| {
             if partitions.is_ruled_out(found.partition) {
                 surveyor.survey_pruned(&found.entry)

@@ -20,7 +20,7 @@ use super::{
     roots::{self, Root},
     surroundings::{folders_around, parent},
 };
-use crate::{Error, Result};
+use crate::{Error, Result, storage::concurrent};
 
 /// What a walk found.
 #[derive(Default)]
@@ -142,8 +142,11 @@ impl<'a, 'w> Walk<'a, 'w> {
                 around.insert(folder);
             }
         }
-        self.watch.add(&around)?;
-        if let Some(log) = logs::find_in_any(file_system, &above)? {
+        let find_log = || logs::find_in_any(file_system, &above);
+        let (watched, log) =
+            concurrent::both(file_system.concurrency(), || self.watch.add(&around), find_log);
+        watched?;
+        if let Some(log) = log? {
             return Err(log.refusal());
         }
         self.descend(starts)

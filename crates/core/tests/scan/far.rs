@@ -35,6 +35,9 @@ struct Traffic {
     /// Calls are held until this many wait together, or their scan is cancelled.
     crowd: usize,
     waiting: usize,
+    /// A commit's journal is found, once a call waits.
+    has_journal: bool,
+    lookups_at_once: usize,
 }
 
 struct Store(Arc<Far>);
@@ -61,8 +64,13 @@ impl Far {
 }
 
 impl FileSystem for Store {
-    fn file(&self, _: &str) -> Result<Option<Entry>> {
-        Ok(None)
+    fn file(&self, path: &str) -> Result<Option<Entry>> {
+        let traffic = self.0.traffic.lock().unwrap();
+        if !(traffic.has_journal && path.ends_with("/journal")) {
+            return Ok(None);
+        }
+        drop(self.0.changed.wait_timeout_while(traffic, STUCK, |traffic| traffic.waiting == 0));
+        Ok(Some(Entry::file(path, 1)))
     }
 
     fn list(&self, folder: &str) -> Result<Option<Vec<Entry>>> {
@@ -73,6 +81,10 @@ impl FileSystem for Store {
 
     fn open(&self, file: &Entry) -> Result<Arc<dyn Source>> {
         Ok(Arc::new(FarFile(self.0.clone(), file.path()[2..].parse().unwrap())))
+    }
+
+    fn concurrency(&self) -> usize {
+        self.0.traffic.lock().unwrap().lookups_at_once.max(1)
     }
 }
 
@@ -217,6 +229,16 @@ fn cancelling_ends_the_calls_that_wait() {
         });
         assert_eq!(scan.step().unwrap_err().kind(), ErrorKind::Cancelled);
     });
+}
+
+#[test]
+fn tails_are_asked_for_during_the_check_for_a_commit_which_ends_them() {
+    let far = Far::of(vec![small_file(); 100]);
+    *far.traffic.lock().unwrap() =
+        Traffic { calls: vec![0; 100], crowd: usize::MAX, has_journal: true, lookups_at_once: 8, waiting: 0 };
+    let error = Table::open(["t"], &far.options()).unwrap_err().to_string();
+    assert!(error.contains("commit here is running"), "{error}");
+    assert!((1..=8).contains(&far.calls().iter().sum::<usize>()));
 }
 
 #[test]
