@@ -1,5 +1,7 @@
 //! Gets the streams of some slots ready for the rows that are alive.
 
+use std::collections::BTreeSet;
+
 use super::{block::Block, file_scan::FileScan};
 use crate::{
     Result,
@@ -10,18 +12,27 @@ use crate::{
     sizes::to_usize,
 };
 
+/// Roughly what is fetched ahead to read `rows` rows of `columns`: nothing, where reads are on demand.
+pub(super) fn touched_bytes(stripe: &Stripe, columns: &BTreeSet<usize>, rows: usize) -> u64 {
+    if stripe.storage.policy.on_demand {
+        return 0;
+    }
+    let stored_bytes: u64 = columns.iter().map(|&column| stripe.data_bytes(column)).sum();
+    let bytes = u128::from(stored_bytes) * rows as u128 / stripe.rows.max(1) as u128;
+    bytes.try_into().unwrap_or(u64::MAX)
+}
+
+/// [`touched_bytes`] of `slots` in `blocks`, whose dead rows are fetched too.
+pub(super) fn bytes_of_blocks(file: &FileScan, stripe: &Stripe, slots: &[usize], blocks: &[Block]) -> u64 {
+    let rows = blocks.iter().map(|block| block.rows.len()).sum();
+    touched_bytes(stripe, &file.columns(slots.iter().copied()), rows)
+}
+
 /// How many of a stripe's `blocks` to build at a time. Columns are built one after another, so if they
 /// went further than a round of fetching, each would wait for its next bytes alone.
-pub(super) fn blocks_per_round(file: &FileScan, stripe: &Stripe, blocks: &[Block]) -> usize {
-    if stripe.storage.policy.on_demand {
-        return usize::MAX;
-    }
-    let columns = file.columns(file.query.output.slots.iter().copied());
-    let stored_bytes: u64 = columns.into_iter().map(|column| stripe.data_bytes(column)).sum();
-    let touched_rows: usize = blocks.iter().map(|block| block.rows.len()).sum();
-    let touched_bytes = u128::from(stored_bytes) * touched_rows as u128 / stripe.rows.max(1) as u128;
-    let rounds = Rounds::count(touched_bytes.try_into().unwrap_or(u64::MAX), file.query.fetch_bytes());
-    (blocks.len() / to_usize(rounds)).max(1)
+pub(super) fn blocks_per_round(file: &FileScan, stripe: &Stripe, slots: &[usize], blocks: &[Block]) -> usize {
+    let rounds = Rounds::count(bytes_of_blocks(file, stripe, slots, blocks), file.query.fetch_bytes());
+    (blocks.len() / to_usize(rounds).max(1)).max(1)
 }
 
 /// The streams of each of `slots`, fetched ahead where requests are slow. `has_dictionary` says

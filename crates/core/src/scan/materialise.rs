@@ -2,6 +2,7 @@
 
 use super::{
     block::{Block, alive, batch},
+    fetch,
     file_scan::{FileScan, StripeJob},
     position::{Rows, Sources, file_column},
     window::{Window, WindowReader},
@@ -32,13 +33,7 @@ impl Materialise {
     pub fn remaining_bytes(&self, file: &FileScan, stripe: &Stripe) -> usize {
         let blocks = &self.blocks[self.next_block..];
         let built = blocks.iter().map(|block| block.built_bytes(file)).fold(0, usize::saturating_add);
-        if stripe.storage.policy.on_demand {
-            return built;
-        }
-        let columns = file.query.output.slots.iter().flat_map(|&slot| file.shapes[slot].columns());
-        let stored_bytes = to_usize(columns.map(|column| stripe.data_bytes(column)).sum());
-        let touched_rows: usize = blocks.iter().map(|block| block.rows.len()).sum();
-        built.saturating_add(stored_bytes / (stripe.rows / touched_rows.max(1)))
+        built.saturating_add(to_usize(fetch::bytes_of_blocks(file, stripe, &file.query.output.slots, blocks)))
     }
 
     pub fn next_window(&mut self, job: &StripeJob, stripe: &Stripe) -> Result<Vec<Rows>> {

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::file_scan::{StripeJob, value_bytes};
+use super::{
+    fetch,
+    file_scan::{StripeJob, value_bytes},
+};
 use crate::{orc::format::Stripe, sizes::to_usize};
 
 #[derive(Clone, Copy)]
@@ -36,14 +39,9 @@ impl FilterNeed {
 impl Need {
     /// To run the filter on these row groups.
     pub fn to_filter(job: &StripeJob, stripe: &Stripe, groups: &[usize]) -> Self {
-        let stored_bytes: u64 = filter_columns(job).into_iter().map(|column| stripe.data_bytes(column)).sum();
-        let touched_bytes =
-            (stored_bytes / stripe.row_groups().max(1) as u64).saturating_mul(groups.len() as u64);
-        let fetched_bytes = match stripe.storage.policy.on_demand {
-            true => 0,
-            false => to_usize(touched_bytes.min(job.file.query.fetch_bytes())),
-        };
         let rows = groups.iter().map(|&group| stripe.rows_of_group(group).len()).sum();
+        let touched_bytes = fetch::touched_bytes(stripe, &filter_columns(job), rows);
+        let fetched_bytes = to_usize(touched_bytes.min(job.file.query.fetch_bytes()));
         Self::Filter(FilterNeed { fetched_bytes, most_kept_bytes: kept_bytes(job, rows) })
     }
 

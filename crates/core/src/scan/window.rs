@@ -33,6 +33,8 @@ pub(super) struct WindowReader {
     pace: Pace,
     /// Largest first; `None` until a window needs them.
     columns: Option<Vec<(usize, Progress)>>,
+    /// `None` until a window needs it, and after the blocks may have been cut.
+    blocks_per_round: Option<usize>,
     allowance: Arc<Allowance>,
 }
 
@@ -73,6 +75,7 @@ impl WindowReader {
             max_pieces,
             pace: Pace::default(),
             columns: None,
+            blocks_per_round: None,
             allowance: Allowance::new(0),
         }
     }
@@ -92,6 +95,7 @@ impl WindowReader {
                 Err(error) => error,
             };
             self.columns = None;
+            self.blocks_per_round = None;
             let attempt =
                 Attempt { file, stripe, slots: &self.slots, allowances: slice::from_ref(&self.allowance) };
             let mut rest = blocks.split_off(first);
@@ -110,7 +114,8 @@ impl WindowReader {
         first: usize,
     ) -> Result<Window> {
         let rest = &blocks[first..];
-        let round = &rest[..rest.len().min(fetch::blocks_per_round(file, stripe, blocks))];
+        let count = || fetch::blocks_per_round(file, stripe, &self.slots, blocks);
+        let round = &rest[..rest.len().min(*self.blocks_per_round.get_or_insert_with(count))];
         let mut unplaced = &round[..fitting_window(file, round)];
         let mut pieces = Vec::new();
         while !unplaced.is_empty() && pieces.len() < self.max_pieces {
