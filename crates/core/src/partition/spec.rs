@@ -5,7 +5,10 @@ use arrow::datatypes::{DataType, Schema};
 
 use super::column::{Column, KeyType};
 use super::wire::{Reader, Writer};
-use crate::{Error, Result, find_column, find_columns};
+use crate::{
+    Error, Result, find_columns,
+    names::{Names, unknown},
+};
 
 /// One column of a key.
 ///
@@ -59,9 +62,9 @@ impl KeyColumn {
         self.nulls_first
     }
 
-    fn parse(schema: &Schema, text: &str) -> Result<Self> {
+    fn parse(schema: &Schema, names: &Names, text: &str) -> Result<Self> {
         let (mut name, mut descending, mut nulls_first) = (text, false, None);
-        if find_column(schema.fields(), text).is_err() {
+        if !matches!(names.find(text, false), Ok(Some(_))) {
             name = text.trim();
             for (word, first) in [("first", true), ("last", false)] {
                 if let Some(rest) = strip_word(name, word).and_then(|rest| strip_word(rest, "nulls")) {
@@ -75,7 +78,7 @@ impl KeyColumn {
                 name = strip_word(name, "asc").unwrap_or(name);
             }
         }
-        let field = schema.field(find_column(schema.fields(), name)?);
+        let field = schema.field(names.find(name, false)?.ok_or_else(|| unknown(schema.fields(), name))?);
         let column = Self::new(field.name(), field.data_type())?;
         Ok(column.with_descending(descending).with_nulls_first(nulls_first.unwrap_or(!descending)))
     }
@@ -122,8 +125,9 @@ impl KeySpec {
     /// Nulls come first when ascending and last when descending, as in Spark. Text that is a
     /// column's whole name always means that column.
     pub fn parse<S: AsRef<str>>(schema: &Schema, file_columns: &[S], sort_columns: &[S]) -> Result<Self> {
+        let names = Names::of(schema.fields());
         let parse = |texts: &[S]| -> Result<Vec<_>> {
-            texts.iter().map(|text| KeyColumn::parse(schema, text.as_ref())).collect()
+            texts.iter().map(|text| KeyColumn::parse(schema, &names, text.as_ref())).collect()
         };
         Self::new(parse(file_columns)?, parse(sort_columns)?)
     }

@@ -129,6 +129,8 @@ pub(crate) struct Binder<'a> {
     pub slots: Vec<Slot>,
     slot_numbers: HashMap<Vec<usize>, usize>,
     top_names: Names<'a>,
+    /// By the positions that lead to a struct.
+    member_names: HashMap<Vec<usize>, Names<'a>>,
     /// The last id of a leaf or a function.
     last_id: usize,
 }
@@ -142,6 +144,7 @@ impl<'a> Binder<'a> {
             slots: Vec::new(),
             slot_numbers: HashMap::new(),
             top_names: Names::of(fields),
+            member_names: HashMap::new(),
             last_id: Leaf::UNLISTED,
         }
     }
@@ -151,9 +154,10 @@ impl<'a> Binder<'a> {
     }
 
     pub fn slot(&mut self, column: &ColumnPath) -> Result<usize> {
-        let positions = match (self.resolve(column.names().iter().map(String::as_str)), column.names()) {
-            (Err(_), [dotted]) if dotted.contains('.') => self.resolve(dotted.split('.')),
-            (resolved, _) => resolved,
+        let is_column = |name| matches!(self.top_names.find(name, self.case_sensitive), Ok(Some(_)));
+        let positions = match column.names() {
+            [dotted] if dotted.contains('.') && !is_column(dotted) => self.resolve(dotted.split('.')),
+            names => self.resolve(names.iter().map(String::as_str)),
         }?;
         Ok(self.slot_at(positions))
     }
@@ -173,9 +177,9 @@ impl<'a> Binder<'a> {
         })
     }
 
-    fn resolve<'n>(&self, names: impl Iterator<Item = &'n str>) -> Result<Vec<usize>> {
+    fn resolve<'n>(&mut self, names: impl Iterator<Item = &'n str>) -> Result<Vec<usize>> {
         let mut positions = Vec::new();
-        let mut outer: Option<&FieldRef> = None;
+        let mut outer: Option<&'a FieldRef> = None;
         for name in names {
             let (fields, found) = match outer {
                 None => (self.fields, self.top_names.find(name, self.case_sensitive)?),
@@ -186,8 +190,9 @@ impl<'a> Binder<'a> {
                             "`{outer}` is no struct, so has no field `{name}`"
                         )));
                     };
-                    let field_names = fields.iter().map(|field| field.name().as_str());
-                    (fields, names::find(field_names, name, self.case_sensitive)?)
+                    let names =
+                        self.member_names.entry(positions.clone()).or_insert_with(|| Names::of(fields));
+                    (fields, names.find(name, self.case_sensitive)?)
                 }
             };
             let position = found.ok_or_else(|| names::unknown(fields, name))?;
