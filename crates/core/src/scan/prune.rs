@@ -1,8 +1,13 @@
 //! Rules out row groups by their statistics and bloom filters.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    iter,
+};
 
-use super::file_scan::StripeJob;
+use bytes::Bytes;
+
+use super::{file_scan::StripeJob, metrics::Counter};
 use crate::{
     Result,
     orc::format::{
@@ -22,17 +27,57 @@ pub(super) fn row_groups(job: &StripeJob, stripe: &Stripe) -> Result<Vec<usize>>
     let is_asked = |group: &usize| job.selection.has_any(&job.in_file(&stripe.rows_of_group(*group)));
     let mut groups: Vec<_> = (0..stripe.row_groups()).filter(is_asked).collect();
     counters.row_groups_total.add(groups.len());
-    let Some(statistics) = Statistics::read(job, stripe)? else { return Ok(groups) };
+    let columns = Statistics::columns(job);
+    if columns.is_empty() {
+        return Ok(groups);
+    }
+    let (forecast, foreseen) = (&job.file.query.bloom_forecast, Blooms::plan(job, stripe, groups.len()));
+    let (foreseen_columns, foreseen_bytes) = (foreseen.columns(), foreseen.stored_bytes(stripe));
+    let mut stored_blooms = Vec::new();
+    // A lone row group of a lone stripe has the file's statistics, which have had their say.
+    if stripe.row_groups() > 1 || job.file.tail.stripes.len() > 1 {
+        let early = if forecast.may_act(stripe, foreseen_bytes) { &foreseen_columns[..] } else { &[] };
+        stored_blooms = stripe.fetch_indexes(columns.values().copied(), early)?;
+    }
 
-    let before = groups.len();
+    let (statistics, before) = (Statistics::parse(job, stripe, columns)?, groups.len());
     groups.retain(|&group| statistics.may_match(group, &Blooms::default()));
     counters.row_groups_pruned_by_statistics.add(before - groups.len());
 
-    let Some(blooms) = Blooms::read(job, stripe, groups.len())? else { return Ok(groups) };
+    let mut blooms = if groups.len() == before { foreseen } else { Blooms::plan(job, stripe, groups.len()) };
+    let bloom_columns = blooms.columns();
+    forecast.record(foreseen_bytes, bloom_columns == foreseen_columns);
+    if bloom_columns.is_empty() {
+        return Ok(groups);
+    }
+    if stored_blooms.is_empty() || bloom_columns != foreseen_columns {
+        stored_blooms = stripe.fetch_indexes(iter::empty(), &bloom_columns)?;
+    }
+    blooms.parse(job, stripe, stored_blooms)?;
     let before = groups.len();
     groups.retain(|&group| statistics.may_match(group, &blooms));
     counters.row_groups_pruned_by_bloom.add(before - groups.len());
     Ok(groups)
+}
+
+/// How well a scan has foreseen, before it had a stripe's statistics, which bloom filters it would read.
+/// Where statistics seldom change that, the filters come in one request with the row index.
+#[derive(Default)]
+pub(super) struct BloomForecast {
+    right_bytes: Counter,
+    wrong_bytes: Counter,
+}
+
+impl BloomForecast {
+    /// Whether the waste would be within the I/O policy's even if these `bytes` were fetched in vain.
+    fn may_act(&self, stripe: &Stripe, bytes: u64) -> bool {
+        let allowed_bytes = self.right_bytes.get() as f64 * stripe.storage.policy.max_waste_ratio;
+        (self.wrong_bytes.get() + bytes) as f64 <= allowed_bytes
+    }
+
+    fn record(&self, bytes: u64, was_right: bool) {
+        if was_right { self.right_bytes.add(bytes) } else { self.wrong_bytes.add(bytes) }
+    }
 }
 
 /// The statistics of the filter's columns in each row group.
@@ -44,27 +89,21 @@ struct Statistics<'a> {
 }
 
 impl<'a> Statistics<'a> {
-    /// `None` if the filter has no use for them.
-    fn read(job: &'a StripeJob, stripe: &'a Stripe) -> Result<Option<Self>> {
-        let file = &job.file;
-        let leaves = file.leaves(&job.conjuncts).filter(|leaf| leaf.test.uses_statistics());
-        let columns: HashMap<_, _> =
-            leaves.filter_map(|leaf| Some((leaf.slot, file.shapes[leaf.slot].leaf_column()?))).collect();
-        if columns.is_empty() {
-            return Ok(None);
-        }
-        // A lone row group of a lone stripe has the file's statistics, which have had their say.
-        if stripe.row_groups() > 1 || file.tail.stripes.len() > 1 {
-            stripe.fetch_row_indexes(columns.values().copied())?;
-        }
+    /// By slot, the columns whose statistics the filter can use.
+    fn columns(job: &StripeJob) -> HashMap<usize, usize> {
+        let leaves = job.file.leaves(&job.conjuncts).filter(|leaf| leaf.test.uses_statistics());
+        leaves.filter_map(|leaf| Some((leaf.slot, job.file.shapes[leaf.slot].leaf_column()?))).collect()
+    }
+
+    fn parse(job: &'a StripeJob, stripe: &'a Stripe, columns: HashMap<usize, usize>) -> Result<Self> {
         let mut indexes = HashMap::new();
         for (slot, column) in columns {
-            let name = file.query.slots[slot].field.name();
+            let name = job.file.query.slots[slot].field.name();
             if let Some(index) = stripe.row_index(column).map_err(|error| error.in_column(name))? {
                 indexes.insert(slot, index);
             }
         }
-        Ok(Some(Self { job, stripe, indexes }))
+        Ok(Self { job, stripe, indexes })
     }
 
     fn may_match(&self, group: usize, blooms: &Blooms) -> bool {
@@ -94,7 +133,9 @@ impl<'a> Statistics<'a> {
 struct Blooms {
     /// By leaf id.
     lookups: HashMap<usize, Lookup>,
-    /// By column, one for each row group.
+    /// The slot of each column that is looked up.
+    slots: BTreeMap<usize, usize>,
+    /// By column, one for each row group. Empty until they are parsed.
     filters: HashMap<usize, Vec<BloomFilter>>,
 }
 
@@ -106,21 +147,30 @@ struct Lookup {
 }
 
 impl Blooms {
-    /// `None` if no filter pays for the `groups` row groups that are left.
-    fn read(job: &StripeJob, stripe: &Stripe, groups: usize) -> Result<Option<Self>> {
+    /// The filters that pay if `groups` row groups are left.
+    fn plan(job: &StripeJob, stripe: &Stripe, groups: usize) -> Self {
         let lookups: HashMap<_, _> =
             job.conjuncts.iter().flat_map(|&conjunct| lookups(job, stripe, conjunct, groups)).collect();
-        let slots: BTreeMap<_, _> = lookups.values().map(|lookup| (lookup.column, lookup.slot)).collect();
-        if slots.is_empty() {
-            return Ok(None);
-        }
-        let columns: Vec<_> = slots.keys().copied().collect();
-        let mut filters = HashMap::new();
-        for ((column, slot), of_column) in slots.into_iter().zip(stripe.fetch_bloom_filters(&columns)?) {
+        let slots = lookups.values().map(|lookup| (lookup.column, lookup.slot)).collect();
+        Self { lookups, slots, filters: HashMap::new() }
+    }
+
+    fn columns(&self) -> Vec<usize> {
+        self.slots.keys().copied().collect()
+    }
+
+    fn stored_bytes(&self, stripe: &Stripe) -> u64 {
+        self.slots.keys().map(|&column| length(&stripe.stream(column, StreamKind::BloomFilterUtf8))).sum()
+    }
+
+    /// `stored` has a stream for each of the [`columns`](Self::columns).
+    fn parse(&mut self, job: &StripeJob, stripe: &Stripe, stored: Vec<Bytes>) -> Result<()> {
+        for ((&column, &slot), stored) in self.slots.iter().zip(stored) {
             let name = job.file.query.slots[slot].field.name();
-            filters.insert(column, of_column.map_err(|error| error.in_column(name))?);
+            self.filters
+                .insert(column, stripe.bloom_filters(&stored).map_err(|error| error.in_column(name))?);
         }
-        Ok(Some(Self { lookups, filters }))
+        Ok(())
     }
 
     /// Whether none of the leaf's values is in the row group.

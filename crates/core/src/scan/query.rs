@@ -11,6 +11,7 @@ use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
 use super::{
     FileTask, Open, ScanMonitor, ScanOptions,
     metrics::{Counter, Counters},
+    prune::BloomForecast,
 };
 use crate::{
     ColumnPath, Error, Result, TimestampUnit, names,
@@ -64,6 +65,7 @@ pub(super) struct Query {
     pub conjuncts: Vec<Conjunct>,
     /// One for each conjunct.
     pub records: Vec<Record>,
+    pub bloom_forecast: BloomForecast,
     /// Its schema ends with the file and position columns, which have no slots.
     pub output: Projection,
     pub mask: Option<Projection>,
@@ -124,6 +126,7 @@ impl Query {
             tasks,
             open,
             records: conjuncts.iter().map(|_| Record::default()).collect(),
+            bloom_forecast: BloomForecast::default(),
             conjuncts,
             output,
             mask,

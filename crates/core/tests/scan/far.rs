@@ -9,11 +9,11 @@ use std::{
 
 use bytes::Bytes;
 use orcsieve::{
-    Comparison::Less,
+    Comparison::{Equal, Less},
     Compression, ErrorKind, OrcFile, OrcWriter, Predicate, Result, Scan, ScanOptions, Step, Table,
     TableOptions, WriterOptions,
     arrow::array::{BooleanArray, RecordBatch},
-    storage::{Entry, FileSystem, ReadRange, Source},
+    storage::{Entry, FileSystem, IoPolicy, ReadRange, Source},
 };
 
 use crate::{FILE, NEEDLE, ROWS, TABLE, ids, write};
@@ -156,6 +156,36 @@ fn a_small_file_takes_two_calls_and_a_tiny_one_one() {
         all_ids(far.table().scan(&options).unwrap());
         assert_eq!(far.calls(), [2, 2, 1]);
     }
+}
+
+#[test]
+fn bloom_filters_come_with_the_row_index_where_statistics_leave_them_work() {
+    let scan = |filter: &Predicate, policy: IoPolicy| {
+        let far = Far::of(vec![FILE.clone(); 20]);
+        // A limit starts with one stripe, so that the later ones can learn from the first.
+        let options = ScanOptions::default().with_filter(filter.clone()).with_io_policy(policy).with_limit(1);
+        let scan = far.table().scan(&options).unwrap();
+        let monitor = scan.monitor();
+        assert!(all_ids(scan).is_empty());
+        (far.calls().iter().sum::<usize>(), monitor.metrics())
+    };
+    let (bold, thrifty) =
+        (IoPolicy::remote().with_max_gap_bytes(0), IoPolicy::remote().with_max_waste_ratio(0.0));
+    let absent = Predicate::compare("phone", Equal, (1_i64 << 50) + 1);
+    let ((calls, metrics), (thrifty_calls, thrifty_metrics)) = (scan(&absent, bold), scan(&absent, thrifty));
+    assert!(calls + 20 < thrifty_calls, "{calls} {thrifty_calls}");
+    assert_eq!(metrics.bytes_read, thrifty_metrics.bytes_read);
+    assert_eq!(metrics.row_groups_pruned_by_bloom, thrifty_metrics.row_groups_pruned_by_bloom);
+
+    // No stripe's statistics rule this out, but those of all row groups do.
+    let between_groups = (0..4).map(|stripe| {
+        let (first, second) = (stripe * 10_000 + 500, stripe * 10_000 + 1500);
+        Predicate::and([Predicate::compare("id", Equal, first), Predicate::compare("id", Equal, second)])
+    });
+    let pruned = Predicate::and([absent, Predicate::or(between_groups)]);
+    let (metrics, thrifty_metrics) = (scan(&pruned, bold).1, scan(&pruned, thrifty).1);
+    assert_eq!(metrics.row_groups_pruned_by_statistics, 20 * 40);
+    assert_eq!(metrics.bytes_read, thrifty_metrics.bytes_read);
 }
 
 #[test]

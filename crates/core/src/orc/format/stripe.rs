@@ -1,6 +1,7 @@
 //! One stripe: where its streams lie, and its indexes.
 
 use std::{
+    iter,
     ops::Range,
     sync::{Arc, OnceLock},
 };
@@ -113,15 +114,30 @@ impl Stripe {
 
     /// Fetches in one call the row indexes of `columns` that are not here yet, and can be of use.
     pub fn fetch_row_indexes(&self, columns: impl Iterator<Item = usize>) -> Result<()> {
+        self.fetch_indexes(columns, &[]).map(drop)
+    }
+
+    /// As [`fetch_row_indexes`](Self::fetch_row_indexes). The same call gets the stored bloom filters of
+    /// `bloom_columns`, which lie next to their row indexes.
+    pub fn fetch_indexes(
+        &self,
+        columns: impl Iterator<Item = usize>,
+        bloom_columns: &[usize],
+    ) -> Result<Vec<Bytes>> {
         let missing: Vec<_> = columns
             .filter(|&id| self.columns[id].stored_index.get().is_none())
             .filter(|&id| trust::statistics(&self.tail, id, Level::RowGroup) || trust::positions(self, id))
             .collect();
-        let ranges: Vec<_> = missing.iter().map(|&id| self.stream(id, StreamKind::RowIndex)).collect();
-        for (id, stored) in missing.into_iter().zip(self.storage.fetch(&ranges)?) {
+        let indexes = missing.iter().map(|&id| self.stream(id, StreamKind::RowIndex));
+        let blooms = bloom_columns.iter().map(|&id| self.stream(id, StreamKind::BloomFilterUtf8));
+        let mut fetched = self.storage.fetch(&indexes.chain(blooms).collect::<Vec<_>>())?;
+        let blooms = fetched.split_off(missing.len());
+        for (id, stored) in missing.into_iter().zip(fetched) {
+            // An index stays as long as its stripe, and must not hold on to the filters that it came with.
+            let stored = if blooms.is_empty() { stored } else { Bytes::copy_from_slice(&stored) };
             self.columns[id].stored_index.get_or_init(|| stored);
         }
-        Ok(())
+        Ok(blooms)
     }
 
     /// An entry for each row group, if the index was fetched and has them.
@@ -145,12 +161,17 @@ impl Stripe {
 
     /// For each of `columns`, a filter for each row group, or none, or what is wrong with them.
     pub fn fetch_bloom_filters(&self, columns: &[usize]) -> Result<Vec<Result<Vec<proto::BloomFilter>>>> {
-        let ranges: Vec<_> = columns.iter().map(|&id| self.stream(id, StreamKind::BloomFilterUtf8)).collect();
-        let filters = |stored| {
-            let index: proto::BloomFilterIndex =
-                parse(self.tail.codec.decompress_all(stored, &self.pool), "bloom filters")?;
-            Ok(Some(index.bloom_filter).filter(|all| all.len() == self.row_groups()).unwrap_or_default())
-        };
-        Ok(self.storage.fetch(&ranges)?.iter().map(filters).collect())
+        Ok(self
+            .fetch_indexes(iter::empty(), columns)?
+            .iter()
+            .map(|stored| self.bloom_filters(stored))
+            .collect())
+    }
+
+    /// The filters in a `stored` stream: one for each row group, or none.
+    pub fn bloom_filters(&self, stored: &Bytes) -> Result<Vec<proto::BloomFilter>> {
+        let index: proto::BloomFilterIndex =
+            parse(self.tail.codec.decompress_all(stored, &self.pool), "bloom filters")?;
+        Ok(Some(index.bloom_filter).filter(|all| all.len() == self.row_groups()).unwrap_or_default())
     }
 }
