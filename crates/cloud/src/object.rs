@@ -1,6 +1,11 @@
 //! One stored object, read by concurrent ranged requests.
 
-use std::{io, pin::pin, sync::Arc, time::Duration};
+use std::{
+    io,
+    pin::pin,
+    sync::Arc,
+    time::{Duration, UNIX_EPOCH},
+};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use object_store::{GetOptions, GetResult, ObjectMeta, ObjectStore, path::Path};
@@ -31,11 +36,13 @@ pub(crate) struct Object {
 /// the last change, in the whole seconds that HTTP headers have.
 pub(crate) fn entry(path: String, meta: &ObjectMeta) -> Entry {
     let tag = meta.e_tag.as_deref().map(|tag| tag.trim_start_matches("W/").trim_matches('"'));
-    let version = match tag.filter(|tag| !tag.is_empty()) {
-        Some(tag) => format!("\"{tag}\""),
-        None => meta.last_modified.timestamp().to_string(),
-    };
-    Entry::file(path, meta.size).with_version(version)
+    let seconds = meta.last_modified.timestamp();
+    let file = Entry::file(path, meta.size)
+        .with_change_time(UNIX_EPOCH + Duration::from_secs(seconds.try_into().unwrap_or(0)));
+    match tag.filter(|tag| !tag.is_empty()) {
+        Some(tag) => file.with_version(format!("\"{tag}\"")).with_tag(tag),
+        None => file.with_version(seconds.to_string()),
+    }
 }
 
 impl Object {

@@ -123,6 +123,13 @@ impl Error {
         self
     }
 
+    /// An error of the same kind, message and place, for one that is kept and reported again.
+    pub(crate) fn duplicate(&self) -> Self {
+        let Details { kind, message, place, source } = &*self.0;
+        let source = source.as_ref().map(|source| io::Error::new(source.kind(), source.to_string()));
+        Self(Box::new(Details { kind: *kind, message: message.clone(), place: place.clone(), source }))
+    }
+
     /// The storage error behind an [`ErrorKind::Io`] error.
     pub fn io_error(&self) -> Option<&io::Error> {
         self.0.source.as_ref()

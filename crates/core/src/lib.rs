@@ -4,6 +4,7 @@
 //! | --- | --- |
 //! | Read one file | [`OrcFile`], with [`ScanOptions`] and a [`Predicate`] |
 //! | Read a folder of files, with Hive partitions | [`Table`] |
+//! | Find a few keys in a large table | [`index`] |
 //! | Plan files in one process and read them in another | [`FileTask`], [`Scan::new`] |
 //! | Filter with your own code | [`Predicate::opaque`], or [`Scan::step`] on your own thread |
 //! | Read from your own storage | [`storage::Source`], [`storage::FileSystem`] |
@@ -23,6 +24,7 @@
 #[doc(hidden)]
 pub mod c_data;
 mod error;
+pub mod index;
 mod names;
 mod orc;
 pub mod partition;

@@ -23,6 +23,7 @@ const SCAN: &[Setting<ScanOptions>] = &[
     ("like_apache_orc", |options, value| {
         Ok(ScanOptions { like_apache_orc: one_of(value, [("true", true), ("false", false)])?, ..options })
     }),
+    ("index", |options, value| Ok(options.with_index(one_of(value, [("true", true), ("false", false)])?))),
     ("memory_bytes", |options, value| Ok(options.with_memory_bytes(whole(value)?))),
     ("schema", |options, value| Ok(ScanOptions { schema: Some(parse_schema(value)?), ..options })),
     ("schema_match", |options, value| Ok(ScanOptions { schema_match: value.parse()?, ..options })),

@@ -9,7 +9,7 @@ use arrow::{
 };
 
 use super::{
-    ColumnPath, Comparison, Predicate, Subscript, Value,
+    AddressRanges, ColumnPath, Comparison, Predicate, Subscript, Value,
     domain::{Domain, key_for, values_of},
     function::Function,
     merge::Part,
@@ -44,6 +44,11 @@ pub(crate) enum Test {
     ByteSet(ByteSet),
     Pattern(Pattern),
     Patterns(PatternSet),
+    /// The column holds addresses as text, or else as bytes.
+    Addresses {
+        ranges: Arc<AddressRanges>,
+        is_text: bool,
+    },
     /// An expression whose only slot is an element of each map or array.
     Element(Subscript, Box<Expr>),
     /// Whether some element of an array passes.
@@ -291,6 +296,12 @@ impl<'a> Binder<'a> {
             }
             Condition::Like(pattern) => (Test::Pattern(Pattern::like(pattern)?), false),
             Condition::Regex(pattern) => (Test::Pattern(Pattern::regex(pattern)?), false),
+            Condition::InAddressRanges(_) if !is_text => {
+                return Err(Error::invalid(format!("an IP address is a string or binary, not {data_type}")));
+            }
+            Condition::InAddressRanges(ranges) => {
+                return self.addresses(slot, ranges, *data_type != DataType::Binary);
+            }
             Condition::Element(key, test) => (element_test(data_type, key, test, depth)?, false),
             Condition::ContainsAny(values) => {
                 let DataType::List(element) = data_type else {
@@ -301,6 +312,14 @@ impl<'a> Binder<'a> {
         };
         let leaf = self.leaf(slot, test);
         Ok(if has_null { Expr::Or(vec![leaf, Expr::Constant(None)]) } else { leaf })
+    }
+
+    /// A few prefixes go first where the ranges have them: statistics know those, and they spare the parsing.
+    fn addresses(&mut self, slot: usize, ranges: &Arc<AddressRanges>, is_text: bool) -> Result<Expr> {
+        let exact = self.leaf(slot, Test::Addresses { ranges: ranges.clone(), is_text });
+        let Some(prefixes) = ranges.like_patterns().filter(|_| is_text) else { return Ok(exact) };
+        let prefixes = prefixes.iter().map(|prefix| Pattern::like(prefix)).collect::<Result<_>>()?;
+        Ok(Expr::And(vec![self.leaf(slot, Test::Patterns(PatternSet::new(prefixes)?)), exact]))
     }
 }
 

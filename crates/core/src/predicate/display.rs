@@ -107,6 +107,9 @@ impl Nested<'_> {
                 let element = format!("{column}[{key}]");
                 write!(f, "{}", Nested { predicate, depth: self.depth + 1, element: Some(&element) })
             }
+            Condition::InAddressRanges(ranges) => {
+                write!(f, "IP_IN_CIDR({column}, <{} ranges>)", ranges.bounds().count())
+            }
             Condition::ContainsAny(values) => write!(f, "{column} HAS ANY OF ({})", listed(values)),
         }
     }

@@ -33,6 +33,8 @@ impl Test {
                 let elements = subscript.elements(array)?;
                 return test.evaluate(array.len(), &|_| Ok(elements.clone()), &DictionaryResults::default());
             }
+            Self::Addresses { ranges, is_text: false } => return ranges.test(&binary(array)?),
+            Self::Addresses { ranges, .. } => return ranges.test(&cast(array, &DataType::Utf8)?),
             Self::AnyElement(test) => any_passes(array, test)?,
             Self::ByteSet(set) => set.run(&binary(array)?),
             Self::Bytes { min: Bound::Included(min), max: Bound::Included(max) } if min == max => {

@@ -85,6 +85,11 @@ impl Pattern {
         self.pieces.first().map_or(&[], Vec::as_slice)
     }
 
+    /// Whether it has no wildcard.
+    pub(super) fn is_literal(&self) -> bool {
+        matches!(self.matcher, Matcher::Equal)
+    }
+
     fn suffix(&self) -> &[u8] {
         self.pieces.last().map_or(&[], Vec::as_slice)
     }

@@ -4,6 +4,7 @@ use std::{fmt, mem, sync::Arc};
 
 use arrow::array::{ArrayRef, BooleanArray};
 
+use super::AddressRanges;
 use crate::Result;
 
 /// A column, or a field inside struct columns: `["address", "city"]`.
@@ -166,6 +167,7 @@ pub(crate) enum Condition {
     /// A test of the column [`Predicate::ELEMENT`], which holds what a map or an array has at a key.
     Element(Value, Predicate),
     ContainsAny(Vec<Value>),
+    InAddressRanges(Arc<AddressRanges>),
 }
 
 impl Predicate {
@@ -237,6 +239,14 @@ impl Predicate {
     #[doc(hidden)]
     pub fn contains_any(column: impl Into<ColumnPath>, values: Vec<Value>) -> Self {
         Self::leaf(column, Condition::ContainsAny(values))
+    }
+
+    /// Whether a string, or a binary of 4 or 16 bytes, is an IP address in one of `ranges`.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    pub fn in_address_ranges(column: impl Into<ColumnPath>, ranges: Arc<AddressRanges>) -> Self {
+        Self::leaf(column, Condition::InAddressRanges(ranges))
     }
 
     /// The same filter as one conjunct, which plans show as `label`.

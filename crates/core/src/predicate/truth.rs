@@ -63,7 +63,7 @@ impl Test {
         match self {
             Self::Pattern(pattern) => !pattern.prefix().is_empty(),
             Self::Patterns(set) => set.patterns.iter().any(|pattern| !pattern.prefix().is_empty()),
-            Self::Element(..) | Self::AnyElement(_) => false,
+            Self::Element(..) | Self::AnyElement(_) | Self::Addresses { .. } => false,
             _ => true,
         }
     }

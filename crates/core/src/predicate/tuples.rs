@@ -136,7 +136,7 @@ impl TupleColumn {
 /// True where a row equals a tuple, and null where it could if its nulls were values.
 pub(crate) struct TupleSet {
     /// That each slot has one of its column's values. These leaves use dictionaries and bloom filters.
-    pub(super) sets: Expr,
+    pub sets: Expr,
     columns: Vec<TupleColumn>,
     tuples: Vec<Vec<usize>>,
     members: HashSet<Vec<usize>>,

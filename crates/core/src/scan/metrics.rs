@@ -5,6 +5,7 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
+use super::IndexUse;
 use crate::storage::Meter;
 
 #[derive(Debug, Default)]
@@ -32,7 +33,7 @@ macro_rules! metrics {
         #[derive(Clone, Debug, Default, PartialEq, Eq)]
         #[non_exhaustive]
         pub struct ScanMetrics {
-            /// Bytes read from storage, with the files' tails.
+            /// Bytes read from storage, with the files' tails and the index.
             pub bytes_read: u64,
             /// Byte ranges requested from storage.
             pub requests: u64,
@@ -100,6 +101,27 @@ metrics! {
     row_groups_without_match,
     /// Row groups whose other columns were read.
     row_groups_read,
+    /// The part of `bytes_read` that is the index's.
+    index_bytes_read,
+    /// The part of `requests` that is the index's.
+    index_requests,
+    /// Files for which the index knew the row groups that can match.
+    files_indexed,
+    /// Files ruled out by the index, and never opened.
+    files_pruned_by_index,
+    /// Row groups ruled out by the index, in any file.
+    row_groups_pruned_by_index,
+}
+
+impl Counters {
+    pub fn count_index(&self, used: &IndexUse) {
+        self.index_bytes_read.add(used.bytes_read);
+        self.index_requests.add(used.requests);
+        self.files_indexed.add(used.files_indexed);
+        self.files_pruned_by_index.add(used.files_pruned);
+        self.row_groups_pruned_by_index.add(used.row_groups_pruned);
+        self.rows_total.add(used.rows_pruned);
+    }
 }
 
 /// Watches and stops a scan from any thread. It may outlive the scan.

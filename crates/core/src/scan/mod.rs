@@ -6,6 +6,7 @@ mod file_scan;
 mod mapping;
 mod materialise;
 mod metrics;
+mod narrowing;
 mod need;
 mod options;
 mod pace;
@@ -25,7 +26,10 @@ use arrow::{
     array::{BooleanArray, RecordBatch},
     datatypes::{Schema, SchemaRef},
 };
+pub(crate) use mapping::{Mapping, TopColumn};
 pub use metrics::{ScanMetrics, ScanMonitor};
+pub use narrowing::IndexUse;
+pub(crate) use narrowing::{BoundFilter, Narrow, narrow_tasks};
 pub use options::ScanOptions;
 pub use position::Position;
 pub use task::FileTask;
@@ -60,6 +64,7 @@ pub enum Step {
 /// [mask columns](ScanOptions::with_mask_columns), call [`Scan::step`]. Dropping it stops its work.
 pub struct Scan {
     query: Arc<Query>,
+    index_use: IndexUse,
     state: State,
     /// Rows that did not fit in the last batch.
     rest: Option<Rows>,
@@ -95,18 +100,35 @@ impl Scan {
 
     pub(crate) fn over(
         schema: SchemaRef,
+        tasks: Vec<FileTask>,
+        open: Open,
+        options: &ScanOptions,
+    ) -> Result<Self> {
+        Self::narrowed(schema, tasks, open, options, &|_, _| IndexUse::default())
+    }
+
+    pub(crate) fn narrowed(
+        schema: SchemaRef,
         mut tasks: Vec<FileTask>,
         open: Open,
         options: &ScanOptions,
+        narrow: Narrow,
     ) -> Result<Self> {
         if let Some(split) = &options.split {
             tasks = tasks.into_iter().map(|task| task.within(split)).collect();
         }
-        let query = Arc::new(Query::new(schema, tasks, open, options)?);
+        let mut query = Query::new(schema, tasks, open, options)?;
+        let Query { schema, slots, conjuncts, tasks, .. } = &mut query;
+        let index_use = narrow(BoundFilter { schema, options, slots, conjuncts }, tasks);
+        let query = Arc::new(query);
+        query.counters.count_index(&index_use);
+        query.meter.count_reads(index_use.requests, index_use.bytes_read);
+        let unopened = query.tasks.iter().filter(|task| task.is_empty());
+        query.counters.bytes_done.add(unopened.map(FileTask::size_bytes).sum::<u64>());
         query.counters.files_total.add(query.tasks.len());
         query.counters.bytes_total.add(query.tasks.iter().map(FileTask::size_bytes).sum::<u64>());
         let state = State::Running(Schedule::new(query.clone()));
-        Ok(Self { state, query, rest: None, reached: Position::default(), probe_rows: None })
+        Ok(Self { state, query, index_use, rest: None, reached: Position::default(), probe_rows: None })
     }
 
     /// Adds to the figures what was read for this scan before it began.
@@ -126,7 +148,12 @@ impl Scan {
 
     /// Which part of the filter runs at which stage, as lines of text for a person.
     pub fn explain(&self) -> String {
-        self.query.explain()
+        self.query.explain(&self.index_use)
+    }
+
+    /// What the table's index did for this scan, before it began. Show its [warning](IndexUse::warning), if any.
+    pub fn index_use(&self) -> &IndexUse {
+        &self.index_use
     }
 
     /// A handle for the scan's figures, and to cancel it.

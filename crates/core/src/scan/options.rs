@@ -25,6 +25,7 @@ pub struct ScanOptions {
     pub(crate) rewrite: Option<crate::Rewrite>,
     /// For a host that stands in for Apache ORC's reader, and must not read a file otherwise.
     pub(crate) like_apache_orc: bool,
+    pub(crate) uses_index: bool,
     pub(crate) batch_rows: usize,
     pub(crate) limit: Option<u64>,
     pub(crate) threads: usize,
@@ -52,6 +53,7 @@ impl Default for ScanOptions {
             time_zone: None,
             rewrite: None,
             like_apache_orc: false,
+            uses_index: true,
             batch_rows: 16_384,
             limit: None,
             threads: 1,
@@ -129,6 +131,13 @@ impl ScanOptions {
     #[must_use]
     pub fn with_time_zone(self, name: impl AsRef<str>) -> Self {
         Self { time_zone: Some(Zone::arrow_name(name.as_ref()).into()), ..self }
+    }
+
+    /// Whether a [`Table`](crate::Table) uses its [index](crate::index); by default it does. The rows are the same
+    /// either way.
+    #[must_use]
+    pub fn with_index(self, uses_index: bool) -> Self {
+        Self { uses_index, ..self }
     }
 
     /// The most rows in a batch; 16,384 by default. Very wide rows come in smaller batches.

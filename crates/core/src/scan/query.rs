@@ -9,7 +9,7 @@ use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
 
 use super::{
-    FileTask, Open, ScanMonitor, ScanOptions,
+    FileTask, IndexUse, Open, ScanMonitor, ScanOptions,
     metrics::{Counter, Counters},
     prune::BloomForecast,
 };
@@ -218,7 +218,7 @@ impl Query {
     }
 
     /// Which part of the filter runs at which stage.
-    pub fn explain(&self) -> String {
+    pub fn explain(&self, index_use: &IndexUse) -> String {
         let names = |slots: &[usize]| {
             let shown: Vec<_> =
                 slots.iter().take(12).map(|&slot| self.slots[slot].field.name().as_str()).collect();
@@ -239,6 +239,7 @@ impl Query {
         };
         let prunes =
             |conjunct: &Conjunct| conjunct.expr.leaves().iter().any(|leaf| leaf.test.uses_statistics());
+        stage("index: files and row groups, by their keys", index_use.notes.clone());
         stage("prune: files, stripes and row groups, by statistics and bloom filters", conjuncts(&prunes));
         stage("probe: on the filter's columns, cheapest first", conjuncts(&|conjunct| !conjunct.opaque));
         let callers = self.mask.iter().map(|mask| format!("the caller's mask  [{}]", names(&mask.slots)));

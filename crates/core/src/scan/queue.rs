@@ -3,7 +3,7 @@
 //! Bytes decide how far a scan runs ahead of its caller. Filtering and building have a budget each, so
 //! that stripes which wait to be built never keep the ones before them from being fetched.
 
-use std::{collections::VecDeque, ops::Range};
+use std::{collections::VecDeque, vec};
 
 use arrow::buffer::BooleanBuffer;
 
@@ -29,7 +29,7 @@ const MIN_KEPT_SHARE: f64 = 0.125;
 
 pub(super) struct Queue {
     entries: VecDeque<Entry>,
-    later_tasks: Range<usize>,
+    later_tasks: vec::IntoIter<usize>,
     next_id: u64,
     /// How many entries may be under way. It is one at the start of a scan with a limit and after memory
     /// ran out, and grows by one for each entry that ends.
@@ -107,7 +107,8 @@ impl Queue {
         let reach = if query.options.limit.is_some() { 1 } else { usize::MAX };
         let mut queue = Self {
             entries: VecDeque::new(),
-            later_tasks: 0..query.tasks.len(),
+            later_tasks: Vec::from_iter((0..query.tasks.len()).filter(|&task| !query.tasks[task].is_empty()))
+                .into_iter(),
             next_id: 0,
             reach,
             shortages: 0,

@@ -10,7 +10,7 @@ use std::{str::FromStr, sync::Arc};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, TimeUnit, UnionFields, UnionMode};
 pub(crate) use evolution::{can_widen, common_type};
 pub(crate) use field_ids::FieldIds;
-pub(crate) use of_file::{file_schema, top_columns, type_text};
+pub(crate) use of_file::{file_schema, has_far_times, top_columns, type_text};
 pub use text::parse_schema;
 
 use crate::{Error, Result};

@@ -73,14 +73,15 @@ fn field(tail: &Tail, id: usize) -> Field {
 }
 
 fn fitting_unit(tail: &Tail, id: usize) -> TimeUnit {
+    if has_far_times(tail, id) { TimeUnit::Microsecond } else { TimeUnit::Nanosecond }
+}
+
+/// Whether a column's statistics show times that nanoseconds cannot reach.
+pub(crate) fn has_far_times(tail: &Tail, id: usize) -> bool {
     let statistics = tail.statistics.get(id).and_then(|stored| ColumnStatistics::decode(stored.clone()).ok());
     let times = statistics.filter(|all| all.number_of_values() > 0).and_then(|all| all.timestamp_statistics);
     let millis = times.iter().flat_map(|t| [t.minimum, t.maximum, t.minimum_utc, t.maximum_utc]).flatten();
-    if millis.map(i64::unsigned_abs).max() > Some(MAX_NANOSECOND_MILLIS) {
-        TimeUnit::Microsecond
-    } else {
-        TimeUnit::Nanosecond
-    }
+    millis.map(i64::unsigned_abs).max() > Some(MAX_NANOSECOND_MILLIS)
 }
 
 /// The type in ORC's own notation, such as `map<string,decimal(12,2)>`.

@@ -1,9 +1,9 @@
 //! Where a table's files are found: the [`FileSystem`] trait.
 
-use std::sync::Arc;
+use std::{io::Write, sync::Arc, time::SystemTime};
 
 use super::Source;
-use crate::Result;
+use crate::{Error, Result};
 
 /// Folders and files, named by paths whose parts are separated by `/`. Errors name the path.
 ///
@@ -72,6 +72,31 @@ pub trait FileSystem: Send + Sync {
     fn list_below(&self, _folder: &str) -> Result<Option<Vec<Entry>>> {
         Ok(None)
     }
+
+    /// Begins a file at `path`, where nothing is yet, and makes its folder if need be. Only an
+    /// [index](crate::index) is written this way. Where files have owners, no one else may read it at first.
+    fn create(&self, path: &str) -> Result<Box<dyn Upload>> {
+        Err(Error::unsupported("this file system cannot write").at(path))
+    }
+
+    /// Lets those read the file at `path`, which [`create`](Self::create) made, who can read all of `files`, and no
+    /// one else. The default does nothing, which suits a store whose policy goes by folders.
+    fn share_like(&self, _path: &str, _files: &[&Entry]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Deletes a file or an empty folder. If nothing is there, that is no error.
+    fn delete(&self, path: &str) -> Result<()> {
+        Err(Error::unsupported("this file system cannot write").at(path))
+    }
+}
+
+/// A file being written, which appears whole or not at all. Dropping it leaves nothing behind.
+///
+/// Where it must have a name meanwhile, that starts with [`UNFINISHED_PREFIX`](super::UNFINISHED_PREFIX).
+pub trait Upload: Write + Send {
+    /// Makes the file durable, and gives it its name.
+    fn commit(self: Box<Self>) -> Result<()>;
 }
 
 /// A file or a folder of a [`FileSystem`].
@@ -80,6 +105,8 @@ pub struct Entry {
     path: String,
     size_bytes: Option<u64>,
     version: Option<String>,
+    tag: Option<String>,
+    change_time: Option<SystemTime>,
     real_path: Option<String>,
     is_link: bool,
 }
@@ -99,13 +126,34 @@ impl Entry {
 
     /// A folder.
     pub fn folder(path: impl Into<String>) -> Self {
-        Self { path: path.into(), size_bytes: None, version: None, real_path: None, is_link: false }
+        Self {
+            path: path.into(),
+            size_bytes: None,
+            version: None,
+            tag: None,
+            change_time: None,
+            real_path: None,
+            is_link: false,
+        }
     }
 
     /// Attaches whatever lets the file system tell later that the file has changed, such as an ETag.
     #[must_use]
     pub fn with_version(self, version: impl Into<String>) -> Self {
         Self { version: Some(version.into()), ..self }
+    }
+
+    /// Attaches text that is sure to differ once the content does, and that every client of the store spells alike,
+    /// such as an ETag without its quotes. An [index](crate::index) covers only files with a tag or a change time.
+    #[must_use]
+    pub fn with_tag(self, tag: impl Into<String>) -> Self {
+        Self { tag: Some(tag.into()), ..self }
+    }
+
+    /// Attaches the time at which the store itself last saw the file change. It stands in for a missing tag.
+    #[must_use]
+    pub fn with_change_time(self, change_time: SystemTime) -> Self {
+        Self { change_time: Some(change_time), ..self }
     }
 
     /// Attaches the name that all paths to this file or folder share, so that a table counts it once.
@@ -149,6 +197,16 @@ impl Entry {
     /// What [`with_version`](Self::with_version) attached.
     pub fn version(&self) -> Option<&str> {
         self.version.as_deref()
+    }
+
+    /// What [`with_tag`](Self::with_tag) attached.
+    pub fn tag(&self) -> Option<&str> {
+        self.tag.as_deref()
+    }
+
+    /// What [`with_change_time`](Self::with_change_time) attached.
+    pub fn change_time(&self) -> Option<SystemTime> {
+        self.change_time
     }
 
     /// Whether `now` is this file unchanged. Without a version, only the size can tell.

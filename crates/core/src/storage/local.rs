@@ -24,8 +24,13 @@ impl LocalFile {
         if path.as_ref().metadata().is_ok_and(|metadata| !metadata.is_file()) {
             return Err(Error::invalid("not a regular file").at(name));
         }
-        let opened = File::open(path).and_then(|file| Ok((file.metadata()?, file)));
-        let (metadata, file) = opened.map_err(|error| Error::from(error).at(&name))?;
+        let opened = File::open(path).and_then(|file| Self::of(file, name.clone()));
+        opened.map_err(|error| Error::from(error).at(&name))
+    }
+
+    /// A file that is open already, and that nothing writes to any more.
+    pub(crate) fn of(file: File, name: String) -> io::Result<Self> {
+        let metadata = file.metadata()?;
         Ok(Self { file, name, size_bytes: metadata.len(), modified: metadata.modified().ok() })
     }
 }

@@ -5,9 +5,10 @@ use std::{
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::Arc,
+    time::{Duration, UNIX_EPOCH},
 };
 
-use super::{Entry, FileSystem, LocalFile, Source};
+use super::{Entry, FileSystem, LocalFile, NewFile, Source, Upload};
 use crate::{Error, Result};
 
 /// A folder that changes while it is read is read again, up to this many times in all.
@@ -56,6 +57,17 @@ impl FileSystem for LocalFileSystem {
 
     fn real_path(&self, folder: &str) -> Result<String> {
         Ok(real_path(Path::new(folder)).to_string_lossy().into_owned())
+    }
+
+    fn create(&self, path: &str) -> Result<Box<dyn Upload>> {
+        let folder = Path::new(path).parent().unwrap_or(Path::new(""));
+        fs::create_dir_all(folder).map_err(|error| Error::from(error).at(folder.display()))?;
+        Ok(Box::new(NewFile::with_mode(Path::new(path), 0o600)?))
+    }
+
+    fn delete(&self, path: &str) -> Result<()> {
+        let is_folder = fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir());
+        existing(if is_folder { fs::remove_dir(path) } else { fs::remove_file(path) }, path).map(drop)
     }
 }
 
@@ -109,5 +121,13 @@ fn entry(path: String, metadata: &fs::Metadata) -> Entry {
     if metadata.is_dir() {
         return Entry::folder(path);
     }
-    Entry::file(path, metadata.len()).with_version(format!("{}.{}", metadata.mtime(), metadata.mtime_nsec()))
+    let version = format!("{}.{}", metadata.mtime(), metadata.mtime_nsec());
+    // A copy can put the old modification time back, but nothing sets the time of the inode's last change.
+    let tag = format!("{version} {}.{}", metadata.ctime(), metadata.ctime_nsec());
+    let since_1970 = Duration::from_secs(metadata.ctime().try_into().unwrap_or(0))
+        + Duration::from_nanos(metadata.ctime_nsec().unsigned_abs());
+    Entry::file(path, metadata.len())
+        .with_version(version)
+        .with_tag(tag)
+        .with_change_time(UNIX_EPOCH + since_1970)
 }

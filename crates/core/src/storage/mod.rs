@@ -17,11 +17,11 @@ use std::{
 use bytes::Bytes;
 pub(crate) use fetch::{Storage, join};
 pub(crate) use file_end::FileEnd;
-pub use file_system::{Entry, FileSystem};
+pub use file_system::{Entry, FileSystem, Upload};
 pub use local::LocalFile;
 pub use local_folders::LocalFileSystem;
 pub(crate) use meter::{Meter, Reservation};
-pub use new_file::NewFile;
+pub use new_file::{NewFile, UNFINISHED_PREFIX};
 
 /// One stored file, read by byte range.
 ///

@@ -9,7 +9,12 @@ use std::{
 
 use tempfile::NamedTempFile;
 
+use super::Upload;
 use crate::{Error, Result};
+
+/// What the name of a file starts with while it is written. Tables skip it, and an index's builder deletes one
+/// that was abandoned.
+pub const UNFINISHED_PREFIX: &str = ".orcsieve-";
 
 /// A buffered sink for an [`OrcWriter`](crate::OrcWriter). It writes under a hidden name, which a table's
 /// listing skips, and dropping it before [`commit`](Self::commit) removes what was written.
@@ -39,17 +44,22 @@ pub struct NewFile {
 impl NewFile {
     /// Fails if something is at `path` already, or its folder is missing.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        // The umask narrows the mode, as for any new file.
+        Self::with_mode(path.as_ref(), 0o666)
+    }
+
+    pub(super) fn with_mode(path: &Path, mode: u32) -> Result<Self> {
         let create = || {
             if path.symlink_metadata().is_ok() {
                 return Err(io::Error::new(io::ErrorKind::AlreadyExists, "it exists already"));
             }
             let absolute = std::path::absolute(path)?;
             let folder = absolute.parent().unwrap_or(&absolute);
-            // The umask narrows these, as for any new file.
-            let permissions = Permissions::from_mode(0o666);
-            let hidden =
-                tempfile::Builder::new().prefix(".orcsieve-").permissions(permissions).tempfile_in(folder)?;
+            let permissions = Permissions::from_mode(mode);
+            let hidden = tempfile::Builder::new()
+                .prefix(UNFINISHED_PREFIX)
+                .permissions(permissions)
+                .tempfile_in(folder)?;
             Ok(Self { path: absolute, hidden: BufWriter::new(hidden) })
         };
         create().map_err(|error| Error::from(error).in_file(&path.to_string_lossy()))
@@ -64,6 +74,12 @@ impl NewFile {
             Ok(())
         };
         commit().map_err(|error| Error::from(error).in_file(&self.path.to_string_lossy()))
+    }
+}
+
+impl Upload for NewFile {
+    fn commit(self: Box<Self>) -> Result<()> {
+        NewFile::commit(*self)
     }
 }
 

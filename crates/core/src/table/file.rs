@@ -11,7 +11,9 @@ use super::{
 };
 use crate::{
     FileTask, OrcFile, Result, Scan, ScanOptions, TimestampUnit,
+    index::{IndexUse, Indexes},
     orc::compression::Pool,
+    scan::Narrow,
     storage::{Meter, Storage},
 };
 
@@ -21,34 +23,30 @@ pub(super) struct Shared {
     pub schema: SchemaRef,
     /// How many columns of the schema come before the partition columns.
     pub stored_columns: usize,
+    pub indexes: Indexes,
 }
 
 impl Shared {
-    pub fn scan(&self, files: &[TableFile], options: &ScanOptions) -> Result<Scan> {
-        self.scan_with_unit(files, options, self.options.scan.timestamp_unit)
-    }
-
-    /// The schema has the units already, so `timestamp_unit` only says whether times may be rounded to them.
-    fn scan_with_unit(
-        &self,
-        files: &[TableFile],
-        options: &ScanOptions,
-        timestamp_unit: TimestampUnit,
-    ) -> Result<Scan> {
+    /// `options` with the settings that the table was opened with.
+    pub fn with_fixed_settings(&self, options: &ScanOptions) -> ScanOptions {
         let fixed = &self.options.scan;
-        let options = ScanOptions {
+        ScanOptions {
             schema: fixed.schema.clone(),
             schema_match: fixed.schema_match,
             case_sensitive: fixed.case_sensitive,
-            timestamp_unit,
+            timestamp_unit: fixed.timestamp_unit,
             time_zone: fixed.time_zone.clone(),
+            uses_index: fixed.uses_index && options.uses_index,
             ..options.clone()
-        };
+        }
+    }
+
+    pub fn scan(&self, files: &[TableFile], options: &ScanOptions, narrow: Narrow) -> Result<Scan> {
         let tasks = files.iter().map(TableFile::task).collect::<Result<_>>()?;
         let (with_tails, pool) = (files.to_vec(), Pool::new(Meter::new(None)));
         let open =
             Box::new(move |number: usize, _: &FileTask, meter| with_tails[number].open_with(meter, &pool));
-        let scan = Scan::over(self.schema.clone(), tasks, open, &options)?;
+        let scan = Scan::narrowed(self.schema.clone(), tasks, open, options, narrow)?;
         for survey in files.iter().filter_map(|file| file.0.survey.as_ref()) {
             scan.count_reads(survey.requests, survey.bytes_read);
         }
@@ -108,15 +106,21 @@ impl TableFile {
             .with_constants(self.partition_values()?)
     }
 
-    /// Scans this file alone, with the table's schema. The figures include what opening the table
+    /// Scans this file alone, with the table's schema and without its index. The figures include what opening the table
     /// read of this file. A scan of the table adds those of all its files, and the tails of pruned ones.
     pub fn scan(&self, options: &ScanOptions) -> Result<Scan> {
-        self.0.shared.scan(slice::from_ref(self), options)
+        self.scan_alone(&self.0.shared.with_fixed_settings(options))
     }
 
     /// As [`scan`](Self::scan) for a rewrite, but a time that its unit would round is an error.
     pub(crate) fn scan_without_rounding(&self, options: &ScanOptions) -> Result<Scan> {
-        self.0.shared.scan_with_unit(slice::from_ref(self), options, TimestampUnit::Auto)
+        // The schema has the units already, so this only says that times may not be rounded to them.
+        self.scan_alone(&self.0.shared.with_fixed_settings(options).with_timestamp_unit(TimestampUnit::Auto))
+    }
+
+    /// Asking the index would take as long for each file as for all.
+    fn scan_alone(&self, options: &ScanOptions) -> Result<Scan> {
+        self.0.shared.scan(slice::from_ref(self), options, &|_, _| IndexUse::default())
     }
 
     pub(crate) fn open(&self) -> Result<OrcFile> {

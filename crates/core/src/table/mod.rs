@@ -27,6 +27,8 @@ pub use listing::{ListedFile, Listing};
 use self::{file::Shared, listing::Scope, tails::Tails};
 use crate::{
     FileTask, Predicate, Result, Scan, ScanOptions,
+    index::{IndexUse, Indexes},
+    scan::narrow_tasks,
     storage::{Entry, FileSystem, LocalFileSystem},
 };
 
@@ -60,7 +62,7 @@ impl TableOptions {
     }
 
     /// Takes the settings that decide the table's columns: a given schema, the timestamp unit, the
-    /// time zone and case sensitivity. They then hold for every scan of the table. Tails are read
+    /// time zone, case sensitivity and whether to use the index. They then hold for every scan of the table. Tails are read
     /// with these options' threads.
     #[must_use]
     pub fn with_scan_options(self, scan: ScanOptions) -> Self {
@@ -151,16 +153,20 @@ impl Table {
     }
 
     fn open_scope(scope: Scope, options: &TableOptions) -> Result<Self> {
-        let (tree, mut partitions, tails) =
-            scope.find(options, |tree, partitions, meter| match &options.scan.schema {
-                Some(given) => Tails::unread(given, partitions),
-                None => Tails::read(&tree.files, partitions, options, meter),
-            })?;
+        let (tree, mut partitions, (tails, indexes)) = scope.find(options, |tree, partitions, meter| {
+            let files = tree.files.iter().map(|found| &found.entry);
+            let indexes = Indexes::around(&options.file_system, files, &tree.folders, &tree.skipped);
+            let tails = match &options.scan.schema {
+                Some(given) => Tails::unread(given, partitions)?,
+                None => Tails::read(&tree.files, partitions, &indexes, options, meter)?,
+            };
+            Ok((tails, indexes))
+        })?;
         partitions.take_recorded_types(&tails.records)?;
         let stored_columns = tails.columns.len();
         let stored = options.scan.retimed(&Schema::new(tails.columns));
         let schema = Arc::new(Schema::new([&stored.fields()[..], &partitions.fields()].concat()));
-        let shared = Arc::new(Shared { options: options.clone(), schema, stored_columns });
+        let shared = Arc::new(Shared { options: options.clone(), schema, stored_columns, indexes });
 
         let (mut surveys, mut pruned_reads) = (Vec::new(), Reads::default());
         for (file, survey) in tree.files.iter().zip(tails.surveys) {
@@ -213,14 +219,28 @@ impl Table {
         self.files.iter().map(TableFile::task).collect()
     }
 
+    /// The tasks of the files that the table's [index](crate::index) does not rule out for the filter of `options`,
+    /// each with only the row groups that can match. Without an index they are all the [`tasks`](Self::tasks).
+    pub fn matching_tasks(&self, options: &ScanOptions) -> Result<(Vec<FileTask>, IndexUse)> {
+        let (mut tasks, options) = (self.tasks()?, self.shared.with_fixed_settings(options));
+        let used = narrow_tasks(&self.shared.schema, &mut tasks, &options, &|filter, tasks| {
+            self.shared.indexes.narrow(filter, tasks)
+        })?;
+        tasks.retain(|task| !task.is_empty());
+        Ok((tasks, used))
+    }
+
     /// How many folders the partition filter left out.
     pub fn folders_pruned(&self) -> u64 {
         self.listing.folders_pruned()
     }
 
-    /// Scans the files in their order. The figures include what opening the table read.
+    /// Scans the files in their order, after asking the index. The figures include what opening the table read.
     pub fn scan(&self, options: &ScanOptions) -> Result<Scan> {
-        let scan = self.shared.scan(&self.files, options)?;
+        let scan =
+            self.shared.scan(&self.files, &self.shared.with_fixed_settings(options), &|filter, tasks| {
+                self.shared.indexes.narrow(filter, tasks)
+            })?;
         scan.count_reads(self.pruned_reads.requests, self.pruned_reads.bytes);
         Ok(scan)
     }

@@ -5,7 +5,11 @@
 
 use arrow::datatypes::{DataType, Fields, Schema, TimeUnit};
 
-use crate::{OrcFile, parse_schema, schema::common_type};
+use crate::{
+    orc::format::{Tail, proto::UserMetadataItem},
+    parse_schema,
+    schema::common_type,
+};
 
 const KEY: &str = "orcsieve.partition.columns";
 
@@ -42,10 +46,14 @@ fn type_text(data_type: &DataType) -> Option<String> {
     Some(name.to_owned())
 }
 
-/// The partition columns that `file` records; none if another program wrote it.
-pub(crate) fn columns_in(file: &OrcFile) -> Fields {
-    let record = file.tail.user_metadata.iter().find(|item| item.name() == KEY);
-    let text = record.and_then(|item| str::from_utf8(item.value.as_deref()?).ok());
+/// The record among a file's user metadata.
+pub(crate) fn item_in(tail: &Tail) -> Option<&UserMetadataItem> {
+    tail.user_metadata.iter().find(|item| item.name() == KEY)
+}
+
+/// The partition columns that a file records; none if another program wrote it.
+pub(crate) fn columns_in(tail: &Tail) -> Fields {
+    let text = item_in(tail).and_then(|item| str::from_utf8(item.value.as_deref()?).ok());
     text.and_then(|text| parse_schema(text).ok()).map(|schema| schema.fields().clone()).unwrap_or_default()
 }
 

@@ -10,6 +10,7 @@ use arrow::datatypes::Fields;
 use super::{Entry, FileSystem, recorded};
 use crate::{
     ErrorKind, OrcFile, Result,
+    index::CoveredFile,
     orc::compression::Pool,
     storage::{FileEnd, Meter, Storage, concurrent::lock},
 };
@@ -28,6 +29,15 @@ pub(super) struct Survey {
     pub bytes_read: u64,
     /// Empty once it has been let go.
     pub end: FileEnd,
+}
+
+impl Survey {
+    /// What the tail would have shown.
+    pub fn from_index(file: &CoveredFile) -> (Self, Option<FileColumns>) {
+        let columns =
+            FileColumns { stored: file.outline.columns.clone(), recorded: file.outline.recorded.clone() };
+        (Self { rows: Some(file.rows), requests: 0, bytes_read: 0, end: FileEnd::default() }, Some(columns))
+    }
 }
 
 /// The columns that a file names.
@@ -114,7 +124,7 @@ impl<'a> Surveyor<'a> {
         };
         let columns = |file: &OrcFile| FileColumns {
             stored: self.shared(file.stored_schema.fields()),
-            recorded: recorded::columns_in(file),
+            recorded: recorded::columns_in(&file.tail),
         };
         (survey, file.map(columns))
     }

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     Result,
+    index::{CoveredFile, Indexes},
     storage::{FileEnd, Meter, concurrent},
 };
 
@@ -40,16 +41,24 @@ impl Tails {
     }
 
     /// Merges the columns of all `files`. Pruned ones count too: they can add a column or widen one,
-    /// and a filter can mean something else for the wider type. Cancelling `meter` ends the reads.
+    /// and a filter can mean something else for the wider type. A file that an index describes is not opened.
+    /// Cancelling `meter` ends the reads.
     pub fn read(
         files: &[Found],
         partitions: &Partitions,
+        indexes: &Indexes,
         options: &TableOptions,
         meter: &Meter,
     ) -> Result<Self> {
         let surveyor = Surveyor::new(&*options.file_system, meter);
-        let survey = |found: &Found| {
-            if partitions.is_ruled_out(found.partition) {
+        let entries: Vec<_> =
+            files.iter().filter(|_| options.scan.uses_index).map(|found| &found.entry).collect();
+        let mut described = indexes.describe(&entries);
+        described.resize(files.len(), None);
+        let survey = |(found, described): (&Found, &Option<&CoveredFile>)| {
+            if let Some(file) = described {
+                Ok(Survey::from_index(file))
+            } else if partitions.is_ruled_out(found.partition) {
                 surveyor.survey_pruned(&found.entry)
             } else {
                 surveyor.survey(&found.entry)
@@ -59,8 +68,9 @@ impl Tails {
         let mut merged = MergedColumns::new(&partition_columns, options.scan.case_sensitive);
         let mut tails = Self::default();
         let mut room_bytes = options.tail_cache_bytes;
-        for files in files.chunks(TAILS_AT_ONCE) {
-            let surveys = concurrent::map(options.concurrency(), files, survey)?;
+        for (files, described) in files.chunks(TAILS_AT_ONCE).zip(described.chunks(TAILS_AT_ONCE)) {
+            let threads = options.concurrency().min(described.iter().filter(|file| file.is_none()).count());
+            let surveys = concurrent::map(threads, files.iter().zip(described), survey)?;
             for (found, (mut survey, columns)) in files.iter().zip(surveys) {
                 if let Some(columns) = columns {
                     merged.add(&columns.stored, found.entry.path())?;

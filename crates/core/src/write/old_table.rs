@@ -223,7 +223,7 @@ impl Content {
         Ok(Self::Orc {
             rows: file.rows(),
             columns: share(file.stored_schema.fields()),
-            recorded: share(&recorded::columns_in(&file)),
+            recorded: share(&recorded::columns_in(&file.tail)),
             codec: file.tail.codec.kind,
         })
     }

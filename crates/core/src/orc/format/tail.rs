@@ -66,7 +66,7 @@ impl Tail {
     pub fn read(storage: &Storage, pool: &Pool) -> Result<Self> {
         let size = storage.source.size_bytes();
         if size == 0 {
-            return Self::new(proto::PostScript::default(), proto::Footer::default(), 0..0);
+            return Self::of_footer(proto::Footer::default());
         }
         let guess = storage.policy.tail_guess_bytes.max(MAX_POSTSCRIPT_BYTES);
         let end_start = storage.end.start().unwrap_or(size.saturating_sub(guess));
@@ -91,6 +91,31 @@ impl Tail {
         let kept_start = if read_start == 0 { 0 } else { tail.last_footer_start().max(read_start) };
         tail.end = FileEnd::new(kept_start, read_from(kept_start));
         Ok(tail)
+    }
+
+    /// The rows of each row group, through the whole file. A stripe without a row index is one.
+    pub fn row_groups(&self) -> impl Iterator<Item = Range<u64>> {
+        let mut end = 0;
+        self.stripes.iter().flat_map(move |stripe| {
+            let (first, stride) = (end, self.group_rows(stripe));
+            end += stripe.rows as u64;
+            let end = end;
+            (first..end).step_by(stride).map(move |start| start..end.min(start + stride as u64))
+        })
+    }
+
+    pub fn row_group_count(&self) -> u64 {
+        self.stripes.iter().map(|stripe| stripe.rows.div_ceil(self.group_rows(stripe)) as u64).sum()
+    }
+
+    /// The rows in each but the last row group of `stripe`.
+    pub fn group_rows(&self, stripe: &StripeExtent) -> usize {
+        if self.row_index_stride > 0 { self.row_index_stride } else { stripe.rows.max(1) }
+    }
+
+    /// The tail of a file that has nothing but `footer`.
+    pub fn of_footer(footer: proto::Footer) -> Result<Self> {
+        Self::new(proto::PostScript::default(), footer, 0..0)
     }
 
     fn new(postscript: proto::PostScript, footer: proto::Footer, metadata: Range<u64>) -> Result<Self> {

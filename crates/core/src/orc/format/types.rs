@@ -38,6 +38,25 @@ pub(crate) struct FileColumn {
     pub attributes: BTreeMap<String, String>,
 }
 
+impl FileColumn {
+    /// The message that it was parsed from.
+    pub fn to_stored(&self) -> proto::Type {
+        let pair = |(key, value): (&String, &String)| proto::StringPair {
+            key: Some(key.clone()),
+            value: Some(value.clone()),
+        };
+        proto::Type {
+            kind: Some(self.kind.into()),
+            subtypes: self.children.iter().filter_map(|&id| id.try_into().ok()).collect(),
+            field_names: self.names.clone(),
+            maximum_length: Some(self.max_length),
+            precision: Some(self.precision.into()),
+            scale: Some(self.scale.cast_unsigned().into()),
+            attributes: self.attributes.iter().map(pair).collect(),
+        }
+    }
+}
+
 /// Checks that `types` is one tree in pre-order.
 pub(super) fn parse_columns(types: Vec<proto::Type>) -> Result<Vec<FileColumn>> {
     check_type_count(types.len())?;

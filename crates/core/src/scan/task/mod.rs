@@ -8,7 +8,7 @@ use std::{ops::Range, sync::Arc};
 use arrow::array::RecordBatch;
 pub(super) use selection::Selection;
 
-use crate::{Error, Result, SchemaMatch, sizes::length, storage::Entry};
+use crate::{Error, Result, ScanOptions, SchemaMatch, sizes::length, storage::Entry};
 
 /// One file for a [`Scan`](crate::Scan) to read. It is plain data, which one process can plan and another run.
 ///
@@ -123,8 +123,21 @@ impl FileTask {
         self.constants.as_ref()
     }
 
-    pub(super) fn schema_match(&self) -> Option<SchemaMatch> {
-        self.schema_match
+    /// Whether it names no row group at all. A scan does not open the file of such a task.
+    pub fn is_empty(&self) -> bool {
+        self.row_groups.as_ref().is_some_and(|row_groups| row_groups.is_empty())
+    }
+
+    /// Reads only those of its row groups that are among `kept`.
+    pub(crate) fn keep_row_groups(&mut self, kept: impl Iterator<Item = u64>) {
+        let is_asked =
+            |group: &u64| self.row_groups.as_ref().is_none_or(|asked| asked.binary_search(group).is_ok());
+        self.row_groups = Some(ascending(kept.filter(is_asked)));
+    }
+
+    /// How its columns are found in a scan with `options`.
+    pub(crate) fn schema_match(&self, options: &ScanOptions) -> SchemaMatch {
+        self.schema_match.unwrap_or(options.schema_match)
     }
 
     pub(super) fn first_row(&self) -> u64 {

@@ -73,7 +73,7 @@ fn rows_of_groups(row_groups: &[u64], tail: &Tail) -> Result<Vec<Range<u64>>> {
     let (mut first_group, mut first_row) = (0, 0);
     for stripe in &tail.stripes {
         let rows = stripe.rows as u64;
-        let stride = if tail.row_index_stride > 0 { tail.row_index_stride as u64 } else { rows.max(1) };
+        let stride = tail.group_rows(stripe) as u64;
         let end_group = first_group + rows.div_ceil(stride);
         while let Some(group) = wanted.next_if(|&group| group < end_group) {
             let start = (group - first_group) * stride;
