@@ -24,6 +24,7 @@
 //! # Ok::<(), orcsieve::Error>(())
 //! ```
 
+mod connections;
 mod credentials;
 mod flat_listing;
 mod object;
@@ -78,8 +79,12 @@ impl FileSystem for CloudFileSystem {
             return Ok(None);
         }
         match block_on(store.head(&key))? {
-            // Some tools mark a folder with an empty object of its name.
-            Ok(meta) if meta.size == 0 && self.list(path)?.is_some() => Ok(None),
+            // Some tools mark a folder with an empty object of its name. A job's marker is empty too.
+            Ok(meta)
+                if meta.size == 0 && key.filename() != Some("_SUCCESS") && self.list(path)?.is_some() =>
+            {
+                Ok(None)
+            }
             Ok(meta) => Ok(Some(with_real_url(entry(path.to_owned(), &meta)))),
             Err(object_store::Error::NotFound { .. }) => Ok(None),
             // A policy that grants `folder/*` does not grant the folder's own name.

@@ -12,7 +12,7 @@ use object_store::{GetOptions, GetResult, ObjectMeta, ObjectStore, path::Path};
 use orcsieve::storage::{Entry, ReadRange, Source};
 use tokio::{sync::Semaphore, time::timeout};
 
-use crate::runtime::{block_on, io_error};
+use crate::runtime::{block_on, io_error, on_network_thread};
 
 /// The requests in flight in the whole process, each of which holds a socket.
 pub(crate) const MAX_REQUESTS: usize = 128;
@@ -26,6 +26,11 @@ const MAX_EMPTY_BODIES: usize = 3;
 /// How often a read that waits looks whether it is still wanted.
 const CANCEL_CHECK: Duration = Duration::from_millis(50);
 
+/// A range up to this long is gathered on the network's threads and then copied, which costs less than
+/// waking its reader for the head and for each piece of the body.
+const SHORT_RANGE_BYTES: usize = 256 << 10;
+
+#[derive(Clone)]
 pub(crate) struct Object {
     pub store: Arc<dyn ObjectStore>,
     pub key: Path,
@@ -48,10 +53,24 @@ pub(crate) fn entry(path: String, meta: &ObjectMeta) -> Entry {
 impl Object {
     async fn fetch(&self, range: &mut ReadRange<'_>) -> io::Result<()> {
         let _permit = REQUESTS.acquire().await.map_err(io::Error::other)?;
+        let (offset, length) = (range.offset, range.buffer.len());
+        if length > SHORT_RANGE_BYTES {
+            return self.fill(offset, range.buffer).await;
+        }
+        let object = self.clone();
+        let gather = async move {
+            let mut bytes = vec![0; length];
+            object.fill(offset, &mut bytes).await.map(|()| bytes)
+        };
+        range.buffer.copy_from_slice(&on_network_thread(gather).await?);
+        Ok(())
+    }
+
+    async fn fill(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         let (mut filled, mut empty_bodies) = (0, 0);
-        while filled < range.buffer.len() {
-            let rest = &mut range.buffer[filled..];
-            let response = self.request(range.offset + filled as u64, rest.len()).await?;
+        while filled < buffer.len() {
+            let rest = &mut buffer[filled..];
+            let response = self.request(offset + filled as u64, rest.len()).await?;
             match read_body(response, rest).await {
                 Ok(received) => (filled, empty_bodies) = (filled + received, 0),
                 Err(_) if empty_bodies + 1 < MAX_EMPTY_BODIES => empty_bodies += 1,

@@ -2,6 +2,7 @@
 
 use std::{error::Error, io, iter, sync::LazyLock};
 
+use futures::FutureExt;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::credentials::without_echoed_request;
@@ -17,6 +18,16 @@ pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
     let runtime = RUNTIME.as_ref().map_err(|error| io::Error::new(error.kind(), error.to_string()))?;
     let _entered = runtime.enter();
     Ok(futures::executor::block_on(tokio::task::unconstrained(future)))
+}
+
+/// Inside [`block_on`], runs `future` on the runtime's threads. Dropping the result ends it, and a panic
+/// goes on in the caller.
+pub(crate) async fn on_network_thread<T: Send + 'static>(
+    future: impl Future<Output = T> + Send + 'static,
+) -> T {
+    let (task, result) = future.remote_handle();
+    tokio::spawn(task);
+    result.await
 }
 
 /// The client's error on one line, with its root cause, which its own text often leaves out.

@@ -16,7 +16,7 @@ use object_store::{
 };
 use orcsieve::{Error, Result};
 
-use crate::credentials::Credentials;
+use crate::{connections::Connector, credentials::Credentials};
 
 /// One client for each bucket, so that its connections and credentials are shared.
 #[derive(Default)]
@@ -45,7 +45,9 @@ impl Stores {
         if let Some(store) = connected.by_url.get(&url) {
             return Ok(Some((store.clone(), key)));
         }
-        let store = connect(scheme, bucket, &mut connected.credentials).map_err(|error| error.at(path))?;
+        let connector = Connector::after(connected.by_url.len());
+        let store =
+            connect(scheme, bucket, connector, &mut connected.credentials).map_err(|error| error.at(path))?;
         connected.by_url.insert(url, store.clone());
         Ok(Some((store, key)))
     }
@@ -74,7 +76,12 @@ pub(crate) fn real_url(path: &str) -> Option<String> {
     })
 }
 
-fn connect(scheme: &str, bucket: &str, credentials: &mut Credentials) -> Result<Arc<dyn ObjectStore>> {
+fn connect(
+    scheme: &str,
+    bucket: &str,
+    connector: Connector,
+    credentials: &mut Credentials,
+) -> Result<Arc<dyn ObjectStore>> {
     let url = format!("{scheme}://{bucket}");
     // Long enough to outlast throttling, short enough that a wrong endpoint is reported in seconds.
     let backoff = BackoffConfig { max_backoff: Duration::from_secs(3), ..Default::default() };
@@ -86,12 +93,12 @@ fn connect(scheme: &str, bucket: &str, credentials: &mut Credentials) -> Result<
             if asks_for_http(builder.get_config_value(&AmazonS3ConfigKey::S3Endpoint), "AWS_ALLOW_HTTP") {
                 builder = builder.with_allow_http(true);
             }
-            builder.build().map(|store| Arc::new(store) as _)
+            builder.with_http_connector(connector).build().map(|store| Arc::new(store) as _)
         }
         "gs" => {
             let builder = GoogleCloudStorageBuilder::from_env().with_url(url).with_retry(retry);
             let builder = credentials.for_google(builder).map_err(Error::invalid)?;
-            builder.build().map(|store| Arc::new(store) as _)
+            builder.with_http_connector(connector).build().map(|store| Arc::new(store) as _)
         }
         "az" | "abfs" | "abfss" => {
             let mut builder = MicrosoftAzureBuilder::from_env().with_url(url).with_retry(retry);
@@ -99,7 +106,7 @@ fn connect(scheme: &str, bucket: &str, credentials: &mut Credentials) -> Result<
             // since a connection string names an endpoint.
             builder = allowing_http(builder);
             builder = allowing_http(Credentials::for_azure(builder, bucket).map_err(Error::invalid)?);
-            builder.build().map(|store| Arc::new(store) as _)
+            builder.with_http_connector(connector).build().map(|store| Arc::new(store) as _)
         }
         _ => {
             return Err(Error::invalid(format!(
