@@ -1,6 +1,7 @@
 // Tables, tasks and the writer, over a file system in memory.
 #define _POSIX_C_SOURCE 200809L
 #include <errno.h>
+#include <glob.h>
 #include <unistd.h>
 
 #include "check.h"
@@ -273,12 +274,51 @@ static void a_file_is_whole_or_absent(void) {
   CHECK(unlink(path) == 0 && rmdir(folder) == 0);
 }
 
+static orcsieve_scan *scan_folder(const char *folder, const char *filter, const char *uses_index) {
+  orcsieve_scan_options *options = options_with(LIST("index", uses_index));
+  OK(orcsieve_scan_options_add_sql, options, filter);
+  orcsieve_table *table;
+  orcsieve_scan *scan;
+  OK(orcsieve_table_open, NULL, LIST(folder), options, &table);
+  OK(orcsieve_table_scan, table, &scan);
+  orcsieve_table_release(table);
+  orcsieve_scan_options_release(options);
+  return scan;
+}
+
+static void a_scan_uses_an_index_and_passes_over_a_damaged_one(Store store) {
+  char folder[] = "/tmp/orcsieve-XXXXXX", path[64], index[64], pattern[64];
+  CHECK(mkdtemp(folder));
+  snprintf(path, sizeof path, "%s/people.orc", folder);
+  snprintf(index, sizeof index, "%s/_orcsieve", folder);
+  snprintf(pattern, sizeof pattern, "%s/_orcsieve/*", folder);
+  FILE *copy = fopen(path, "wb");
+  CHECK(copy && fwrite(store.people.data, 1, store.people.size, copy) == store.people.size && !fclose(copy));
+  FAILS(INVALID_ARGUMENT, "`nam`", orcsieve_index_update, folder, LIST("nam"), 0, 0);
+  OK(orcsieve_index_update, folder, LIST("name"), 0, 0);
+
+  for (uint64_t uses_index = 0; uses_index < 2; uses_index++) {
+    orcsieve_scan *scan = scan_folder(folder, "name = 'anne'", uses_index ? "true" : "false");
+    uint64_t files;
+    OK(orcsieve_scan_metric, scan, "files_pruned_by_index", &files);
+    CHECK(files == uses_index && !orcsieve_scan_warning(scan) && rows_of(scan) == 0);
+  }
+
+  glob_t segments;
+  CHECK(!glob(pattern, 0, NULL, &segments) && segments.gl_pathc == 1 && !truncate(segments.gl_pathv[0], 40));
+  orcsieve_scan *scan = scan_folder(folder, "name = 'ann'", "true");
+  CHECK(strstr(orcsieve_scan_warning(scan), "half written") && rows_of(scan) == 1);
+  CHECK(unlink(segments.gl_pathv[0]) == 0 && rmdir(index) == 0 && unlink(path) == 0 && rmdir(folder) == 0);
+  globfree(&segments);
+}
+
 int main(void) {
   const Store store = {.people = read_all(fopen(PEOPLE, "rb"))};
   a_table_prunes_and_its_scan_outlives_it(store);
   tasks_travel_fail_at_a_place_and_resume(store);
   a_host_makes_its_own_task(store);
   a_file_is_whole_or_absent();
+  a_scan_uses_an_index_and_passes_over_a_damaged_one(store);
   free(store.people.data);
   return 0;
 }

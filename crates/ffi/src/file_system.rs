@@ -27,7 +27,8 @@ pub struct orcsieve_file_system(Arc<Callbacks>);
 pub struct orcsieve_entry {
     /// The whole path, with `/` between its parts.
     pub(crate) path: *const c_char,
-    /// NULL, or text that changes whenever the file does, such as an ETag.
+    /// NULL, or text that changes whenever the file does, such as an ETag. An index serves only files
+    /// whose version is the ETag that they had when it was built.
     pub(crate) version: *const c_char,
     pub(crate) size_bytes: u64,
     pub(crate) is_folder: bool,
@@ -68,7 +69,8 @@ impl orcsieve_entry {
             return Ok(entry);
         }
         // SAFETY: the caller's promise.
-        Ok(entry.with_version(unsafe { text(self.version, "version") }?))
+        let version = unsafe { text(self.version, "version") }?;
+        Ok(entry.with_version(version).with_tag(version.trim_start_matches("W/").trim_matches('"')))
     }
 }
 

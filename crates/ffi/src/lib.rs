@@ -13,6 +13,7 @@ mod file;
 mod file_system;
 #[cfg(test)]
 mod header;
+mod index;
 mod options;
 mod plan;
 mod predicate;

@@ -1,7 +1,7 @@
 //! Running scans, step by step.
 
 use std::{
-    ffi::c_char,
+    ffi::{CString, c_char},
     mem::MaybeUninit,
     sync::{Arc, Mutex, MutexGuard},
 };
@@ -35,12 +35,15 @@ pub const ORCSIEVE_STEP_PROBE: i32 = 2;
 pub struct orcsieve_scan {
     pub(crate) running: Arc<Mutex<Running>>,
     monitor: ScanMonitor,
+    warning: Option<CString>,
 }
 
 impl orcsieve_scan {
     pub(crate) fn new(scan: Scan) -> Self {
         let monitor = scan.monitor();
-        Self { running: Arc::new(Mutex::new(Running { scan, has_stream: false })), monitor }
+        let warning =
+            scan.index_use().warning.as_ref().and_then(|text| CString::new(text.replace('\0', "")).ok());
+        Self { running: Arc::new(Mutex::new(Running { scan, has_stream: false })), monitor, warning }
     }
 }
 
@@ -184,6 +187,13 @@ pub unsafe extern "C" fn orcsieve_scan_metric(
             Error::invalid(format!("unknown metric `{name}`; there are {}", known.join(", ")))
         })
     })
+}
+
+/// NULL, or why a part of the table's index was passed over. The scan gives the same rows, and reads more. The text
+/// is borrowed until the handle is released.
+#[unsafe(no_mangle)]
+pub extern "C" fn orcsieve_scan_warning(scan: Option<&orcsieve_scan>) -> *const c_char {
+    scan.and_then(|scan| scan.warning.as_ref()).map_or(std::ptr::null(), |text| text.as_ptr())
 }
 
 /// Frees the handle, and stops the scan unless its stream lives on. Its batches stay valid.

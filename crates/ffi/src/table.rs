@@ -52,7 +52,8 @@ pub extern "C" fn orcsieve_table_schema(
     give(out, FFI_ArrowSchema::empty(), error, || export_schema(&required(table, "table")?.table.schema()))
 }
 
-/// Starts a scan of the table's files in their order, with the options that it was opened with.
+/// Starts a scan of the table's files in their order, with the options that it was opened with. It first
+/// asks the table's index, if there is one and the setting index is not false.
 #[unsafe(no_mangle)]
 pub extern "C" fn orcsieve_table_scan(
     table: Option<&orcsieve_table>,

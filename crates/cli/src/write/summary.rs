@@ -27,6 +27,8 @@ pub fn of_run(report: &Report, elapsed: Duration) -> String {
         lines.push(balance(report));
     }
     lines.extend(changes(report, ["replaced", "removed", "added"]));
+    lines.extend((report.indexes_updated > 0).then(|| "updated the index".to_owned()));
+    lines.extend(report.index_warning.as_deref().map(|warning| printable(warning).to_string()));
     if report.spilled_bytes > 0 {
         lines.push(format!("spilled {}; more --memory would avoid that", bytes(report.spilled_bytes)));
     }

@@ -94,6 +94,10 @@ impl Catalog {
         file.path().strip_prefix(&self.prefix).map(|path| path.trim_start_matches('/'))
     }
 
+    pub(super) fn full_path(&self, file: &CoveredFile) -> String {
+        format!("{}{}", self.prefix, file.path)
+    }
+
     /// Reads the footers of `column`, once.
     pub(super) fn segments<'a>(&self, column: &'a Column) -> &'a Segments {
         column.opened.get_or_init(|| {

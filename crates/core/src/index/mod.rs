@@ -44,6 +44,7 @@ use std::{fmt, sync::Arc};
 
 use arrow::datatypes::Schema;
 pub(crate) use format::CoveredFile;
+pub(crate) use names::FOLDER;
 pub(crate) use nearby::Indexes;
 pub use options::{IndexOptions, Monitor};
 pub use report::{ColumnStatus, Report, SkippedFile, Status};
@@ -153,6 +154,23 @@ impl Index {
         let mut update = Update::new(self, options)?;
         update.tidy(Some(column))?;
         Ok(update.report)
+    }
+
+    /// Deletes each segment that may hold keys of a file which is gone or has changed. It is the last resort where
+    /// an update fails: it lists nothing, and writes nothing.
+    pub(crate) fn delete_outdated(&self) -> Result<()> {
+        let catalog = self.catalog()?;
+        let is_current = |file: &CoveredFile| {
+            let now = self.file_system.file(&catalog.full_path(file));
+            now.is_ok_and(|now| now.is_some_and(|now| file.stamp.matches(&now)))
+        };
+        let mut doubtful: Vec<_> = catalog.unfinished.iter().collect();
+        for segments in catalog.columns().map(|column| catalog.segments(column)) {
+            doubtful.extend(segments.unreadable.iter().map(|(entry, _)| entry));
+            let outdated = segments.whole.iter().filter(|segment| !segment.files.iter().all(is_current));
+            doubtful.extend(outdated.map(|segment| &segment.entry));
+        }
+        doubtful.iter().try_for_each(|file| self.file_system.delete(file.path()))
     }
 
     fn catalog(&self) -> Result<Catalog> {

@@ -7,7 +7,6 @@ use std::sync::{
 
 use crate::{Error, Result, storage::Meter};
 
-const MIN_MEMORY_BYTES: usize = 16 << 20;
 const MAX_THREADS: usize = 1024;
 
 /// The settings of [`Index::update`](super::Index::update). The default keeps the columns that are indexed, and
@@ -34,6 +33,8 @@ impl Default for IndexOptions {
 }
 
 impl IndexOptions {
+    pub(crate) const MIN_MEMORY_BYTES: usize = 16 << 20;
+
     /// Indexes these columns besides those that are indexed already. `a.b` is a field of a struct.
     #[must_use]
     pub fn with_columns(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
@@ -68,7 +69,7 @@ impl IndexOptions {
         if !(1..=MAX_THREADS).contains(&self.threads) {
             return Err(Error::invalid(format!("indexing needs from 1 to {MAX_THREADS} threads")));
         }
-        if self.memory_bytes < MIN_MEMORY_BYTES {
+        if self.memory_bytes < Self::MIN_MEMORY_BYTES {
             return Err(Error::invalid("indexing needs at least 16 MiB of memory"));
         }
         Ok(())

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use super::{Entry, FileSystem, LocalFile, NewFile, Source, Upload};
+use super::{Entry, FileSystem, LocalFile, NewFile, Source, Upload, local_sharing};
 use crate::{Error, Result};
 
 /// A folder that changes while it is read is read again, up to this many times in all.
@@ -63,6 +63,10 @@ impl FileSystem for LocalFileSystem {
         let folder = Path::new(path).parent().unwrap_or(Path::new(""));
         fs::create_dir_all(folder).map_err(|error| Error::from(error).at(folder.display()))?;
         Ok(Box::new(NewFile::with_mode(Path::new(path), 0o600)?))
+    }
+
+    fn share_like(&self, path: &str, files: &[&Entry]) -> Result<()> {
+        local_sharing::share_like(Path::new(path), files).map_err(|error| Error::from(error).in_file(path))
     }
 
     fn delete(&self, path: &str) -> Result<()> {

@@ -6,6 +6,7 @@ mod file_end;
 mod file_system;
 mod local;
 mod local_folders;
+mod local_sharing;
 mod meter;
 mod new_file;
 
@@ -20,6 +21,7 @@ pub(crate) use file_end::FileEnd;
 pub use file_system::{Entry, FileSystem, Upload};
 pub use local::LocalFile;
 pub use local_folders::LocalFileSystem;
+pub(crate) use local_sharing::ACL;
 pub(crate) use meter::{Meter, Reservation};
 pub use new_file::{NewFile, UNFINISHED_PREFIX};
 

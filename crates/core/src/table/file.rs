@@ -41,8 +41,14 @@ impl Shared {
         }
     }
 
-    pub fn scan(&self, files: &[TableFile], options: &ScanOptions, narrow: Narrow) -> Result<Scan> {
-        let tasks = files.iter().map(TableFile::task).collect::<Result<_>>()?;
+    /// There is a task for each of `files`.
+    pub fn scan(
+        &self,
+        files: &[TableFile],
+        tasks: Vec<FileTask>,
+        options: &ScanOptions,
+        narrow: Narrow,
+    ) -> Result<Scan> {
         let (with_tails, pool) = (files.to_vec(), Pool::new(Meter::new(None)));
         let open =
             Box::new(move |number: usize, _: &FileTask, meter| with_tails[number].open_with(meter, &pool));
@@ -109,18 +115,26 @@ impl TableFile {
     /// Scans this file alone, with the table's schema and without its index. The figures include what opening the table
     /// read of this file. A scan of the table adds those of all its files, and the tails of pruned ones.
     pub fn scan(&self, options: &ScanOptions) -> Result<Scan> {
-        self.scan_alone(&self.0.shared.with_fixed_settings(options))
+        self.scan_task(self.task()?, options)
     }
 
-    /// As [`scan`](Self::scan) for a rewrite, but a time that its unit would round is an error.
-    pub(crate) fn scan_without_rounding(&self, options: &ScanOptions) -> Result<Scan> {
+    /// Scans `task`, which is this file's and may have been narrowed.
+    pub(crate) fn scan_task(&self, task: FileTask, options: &ScanOptions) -> Result<Scan> {
+        self.scan_alone(task, &self.0.shared.with_fixed_settings(options))
+    }
+
+    /// As [`scan_task`](Self::scan_task) for a rewrite, but a time that its unit would round is an error.
+    pub(crate) fn scan_without_rounding(&self, task: FileTask, options: &ScanOptions) -> Result<Scan> {
         // The schema has the units already, so this only says that times may not be rounded to them.
-        self.scan_alone(&self.0.shared.with_fixed_settings(options).with_timestamp_unit(TimestampUnit::Auto))
+        self.scan_alone(
+            task,
+            &self.0.shared.with_fixed_settings(options).with_timestamp_unit(TimestampUnit::Auto),
+        )
     }
 
     /// Asking the index would take as long for each file as for all.
-    fn scan_alone(&self, options: &ScanOptions) -> Result<Scan> {
-        self.0.shared.scan(slice::from_ref(self), options, &|_, _| IndexUse::default())
+    fn scan_alone(&self, task: FileTask, options: &ScanOptions) -> Result<Scan> {
+        self.0.shared.scan(slice::from_ref(self), vec![task], options, &|_, _| IndexUse::default())
     }
 
     pub(crate) fn open(&self) -> Result<OrcFile> {

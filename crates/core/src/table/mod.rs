@@ -222,11 +222,17 @@ impl Table {
     /// The tasks of the files that the table's [index](crate::index) does not rule out for the filter of `options`,
     /// each with only the row groups that can match. Without an index they are all the [`tasks`](Self::tasks).
     pub fn matching_tasks(&self, options: &ScanOptions) -> Result<(Vec<FileTask>, IndexUse)> {
-        let (mut tasks, options) = (self.tasks()?, self.shared.with_fixed_settings(options));
-        let used = narrow_tasks(&self.shared.schema, &mut tasks, &options, &|filter, tasks| {
-            self.shared.indexes.narrow(filter, tasks)
-        })?;
+        let (mut tasks, used) = self.narrowed_tasks(options)?;
         tasks.retain(|task| !task.is_empty());
+        Ok((tasks, used))
+    }
+
+    /// As [`matching_tasks`](Self::matching_tasks), but with a task for each file.
+    pub(crate) fn narrowed_tasks(&self, options: &ScanOptions) -> Result<(Vec<FileTask>, IndexUse)> {
+        let (mut tasks, options) = (self.tasks()?, self.shared.with_fixed_settings(options));
+        let Shared { schema, indexes, .. } = &*self.shared;
+        let used =
+            narrow_tasks(schema, &mut tasks, &options, &|filter, tasks| indexes.narrow(filter, tasks))?;
         Ok((tasks, used))
     }
 
@@ -237,10 +243,12 @@ impl Table {
 
     /// Scans the files in their order, after asking the index. The figures include what opening the table read.
     pub fn scan(&self, options: &ScanOptions) -> Result<Scan> {
-        let scan =
-            self.shared.scan(&self.files, &self.shared.with_fixed_settings(options), &|filter, tasks| {
-                self.shared.indexes.narrow(filter, tasks)
-            })?;
+        let scan = self.shared.scan(
+            &self.files,
+            self.tasks()?,
+            &self.shared.with_fixed_settings(options),
+            &|filter, tasks| self.shared.indexes.narrow(filter, tasks),
+        )?;
         scan.count_reads(self.pruned_reads.requests, self.pruned_reads.bytes);
         Ok(scan)
     }

@@ -10,7 +10,7 @@ use super::{
     places::{TEMPORARY, if_present, refusal},
 };
 use crate::{
-    Error, Result,
+    Error, Result, index,
     storage::LocalFileSystem,
     table::{hive, logs},
 };
@@ -27,7 +27,7 @@ pub(super) fn refuse_table_with_log(folder: &Path) -> Result<()> {
 
 pub(super) fn refuse_unless_empty(folder: &Path) -> Result<()> {
     let entries = if_present(folder, fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>))?;
-    let is_ours = |name: &str| name == TEMPORARY || name.starts_with(RECEIPT_PREFIX);
+    let is_ours = |name: &str| [TEMPORARY, index::FOLDER].contains(&name) || name.starts_with(RECEIPT_PREFIX);
     if entries.iter().flatten().all(|entry| is_ours(&entry.file_name().to_string_lossy())) {
         return Ok(());
     }

@@ -3,7 +3,7 @@
 use std::{
     ops::Range,
     sync::{
-        Mutex,
+        Arc, Mutex,
         atomic::{AtomicUsize, Ordering},
     },
 };
@@ -14,7 +14,8 @@ use arrow::{
 };
 
 use crate::{
-    ColumnPath, Error, Result, ScanOptions, Table, TimestampUnit,
+    ColumnPath, Error, FileTask, Result, ScanOptions, Table, TimestampUnit,
+    index::IndexUse,
     storage::{Entry, concurrent::lock},
 };
 
@@ -139,6 +140,9 @@ pub struct TableInput {
     pub(super) options: ScanOptions,
     /// A time that the table's timestamp unit would round is an error.
     pub(super) refuses_rounding: bool,
+    /// A task for each file, if the index has narrowed any.
+    pub(super) narrowed: Option<Arc<[FileTask]>>,
+    pub(super) index_use: IndexUse,
 }
 
 impl TableInput {
@@ -148,12 +152,23 @@ impl TableInput {
     /// A limit counts the rows of the whole table, which is then one part. A split is a range of one
     /// file, so reading fails if the table has several.
     pub fn new(table: Table, options: &ScanOptions) -> Self {
-        let mut input = Self { table, options: options.clone(), refuses_rounding: false };
+        // A filter that does not fit the table fails when rows are read. A scan with a limit asks the index itself.
+        let is_narrowed = options.filter.is_some() && options.limit.is_none();
+        let (tasks, index_use) =
+            is_narrowed.then(|| table.narrowed_tasks(options).ok()).flatten().unwrap_or_default();
+        let narrowed = (index_use.files_indexed > 0).then(|| tasks.into());
+        let mut input =
+            Self { table, options: options.clone(), refuses_rounding: false, narrowed, index_use };
         let at_once = options.threads.min(input.parts()).max(1);
         input.options.threads = options.threads / at_once;
         input.options.memory_bytes = options.memory_bytes.map(|bytes| (bytes / at_once).max(MIN_SCAN_BYTES));
         input.options.shared_memory_bytes = options.memory_bytes.unwrap_or(0);
         input
+    }
+
+    /// What the table's index did for the filter. Show its [warning](IndexUse::warning), if any.
+    pub fn index_use(&self) -> &IndexUse {
+        &self.index_use
     }
 
     /// Whether it gives every row of its files.
@@ -184,13 +199,16 @@ impl Input for TableInput {
         let names = columns.iter().map(|column| ColumnPath::new([schema.field(*column).name()]));
         let options = self.options.clone().with_columns(names);
         let has_given_unit = self.table.opened_with().timestamp_unit != TimestampUnit::Auto;
-        if self.refuses_rounding && has_given_unit && options.limit.is_none() {
-            let scan = files[part].scan_without_rounding(&options)?;
+        if options.limit.is_some() {
+            return Ok(Box::new(self.table.scan(&options)?));
+        }
+        let task =
+            self.narrowed.as_ref().map_or_else(|| files[part].task(), |tasks| Ok(tasks[part].clone()))?;
+        if self.refuses_rounding && has_given_unit {
+            let scan = files[part].scan_without_rounding(task, &options)?;
             return Ok(Box::new(scan.map(|batch| batch.map_err(explain_rounding))));
         }
-        let scan =
-            if options.limit.is_some() { self.table.scan(&options) } else { files[part].scan(&options) };
-        Ok(Box::new(scan?))
+        Ok(Box::new(files[part].scan_task(task, &options)?))
     }
 
     fn rows(&self) -> Option<u64> {

@@ -200,7 +200,7 @@ impl Job {
         tell: impl FnOnce(&Report),
     ) -> Result<Report> {
         let work = Work::new(self, input, &target.places.target)?;
-        let (report, receipt) = run::write(work, &target.places)?;
+        let (report, receipt) = run::write(self, work, &target.places)?;
         tell(&report);
         target.close(receipt.as_deref())?;
         Ok(report)

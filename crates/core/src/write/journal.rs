@@ -160,6 +160,8 @@ impl Journal {
             added_columns: Vec::new(),
             spilled_bytes: 0,
             resumed: false,
+            indexes_updated: 0,
+            index_warning: None,
         }
     }
 }

@@ -33,6 +33,7 @@ mod commit;
 pub mod fit;
 mod guards;
 mod in_place;
+mod indexes;
 mod input;
 mod job;
 mod journal;

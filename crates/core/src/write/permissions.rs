@@ -10,14 +10,11 @@ use std::{
 use rustix::fs::{XattrFlags, fsetxattr, getxattr};
 
 use super::places::at;
-use crate::Result;
+use crate::{Result, storage::ACL};
 
 const OWNER_BITS: u32 = 0o700;
 const GROUP_BITS: u32 = 0o070;
 const OTHER_BITS: u32 = 0o007;
-
-/// Where Linux keeps a file's access control list, and the most that it may hold.
-const ACL: (&str, usize) = ("system.posix_acl_access", 1 << 16);
 
 /// The owner, group and mode of a file.
 #[derive(Clone)]

@@ -87,6 +87,10 @@ pub struct Report {
     pub spilled_bytes: u64,
     /// An earlier try at the job had committed these files, so this run wrote nothing.
     pub resumed: bool,
+    /// How many [indexes](crate::index) over these files it brought up to date.
+    pub indexes_updated: usize,
+    /// Why one could not be. No row is missed for that, and no removed key has stayed in it.
+    pub index_warning: Option<String>,
 }
 
 impl Report {

@@ -11,8 +11,9 @@ use std::{
 };
 
 use super::{
-    Report,
+    Job, Report,
     commit::Commit,
+    indexes,
     journal::{Journal, NewFile},
     partitions::refuse_second_names,
     permissions,
@@ -28,9 +29,13 @@ use super::{
 use crate::{Error, OrcWriter, Result, storage::concurrent};
 
 /// Does `work`. Also gives the path of its receipt, if it has one.
-pub(super) fn write(work: Work, places: &Places) -> Result<(Report, Option<PathBuf>)> {
-    let (journal, report) = match work {
-        Work::Done(receipt) => return Ok((resumed(&receipt), Some(receipt.path))),
+pub(super) fn write(job: &Job, work: Work, places: &Places) -> Result<(Report, Option<PathBuf>)> {
+    let (journal, mut report) = match work {
+        Work::Done(receipt) => {
+            let mut report = resumed(&receipt);
+            indexes::update(job, &places.target, &receipt.journal, &mut report)?;
+            return Ok((report, Some(receipt.path)));
+        }
         Work::Nothing(attempt) => {
             places.create_staging(None)?;
             let mut journal = Journal::default();
@@ -41,6 +46,7 @@ pub(super) fn write(work: Work, places: &Places) -> Result<(Report, Option<PathB
         Work::Write(prepared) => prepared.stage(places)?,
     };
     Commit { journal: &journal, places }.run()?;
+    indexes::update(job, &places.target, &journal, &mut report)?;
     Ok((report, journal.receipt_name().map(|name| places.target.join(name))))
 }
 

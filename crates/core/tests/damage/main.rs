@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod harm;
+mod index;
 mod layout;
 mod orc;
 mod stored;
