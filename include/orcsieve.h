@@ -238,7 +238,8 @@ typedef int (*orcsieve_find_callback)(void *context,
 typedef struct {
   // The whole path, with `/` between its parts.
   const char *path;
-  // NULL, or text that changes whenever the file does, such as an ETag.
+  // NULL, or text that changes whenever the file does, such as an ETag. An index serves only files
+  // whose version is the ETag that they had when it was built.
   const char *version;
   uint64_t size_bytes;
   bool is_folder;
@@ -364,6 +365,15 @@ void orcsieve_file_system_release(orcsieve_file_system *file_system);
 
 // Adds a copy of `entry` to what a find callback has found. If this fails, so must the callback.
 orcsieve_status orcsieve_entries_add(orcsieve_entries *found, const orcsieve_entry *entry, orcsieve_error **error);
+
+// Builds or updates the index of the table in the local folder `path`, which orcsieve_table_scan then uses.
+// `columns` is a list of columns to index besides those that are already, or NULL. A file that cannot be read is
+// left for scans. With 0 for `threads` it takes one, and with 0 for `memory_bytes` 512 MB.
+orcsieve_status orcsieve_index_update(const char *path,
+                                      const char *const *columns,
+                                      size_t threads,
+                                      size_t memory_bytes,
+                                      orcsieve_error **error);
 
 // Makes options that read every row and column on the calling thread.
 orcsieve_status orcsieve_scan_options_create(orcsieve_scan_options **out, orcsieve_error **error);
@@ -591,6 +601,10 @@ orcsieve_status orcsieve_scan_metric(const orcsieve_scan *scan,
                                      uint64_t *out,
                                      orcsieve_error **error);
 
+// NULL, or why a part of the table's index was passed over. The scan gives the same rows, and reads more. The text
+// is borrowed until the handle is released.
+const char *orcsieve_scan_warning(const orcsieve_scan *scan);
+
 // Frees the handle, and stops the scan unless its stream lives on. Its batches stay valid.
 void orcsieve_scan_release(orcsieve_scan *scan);
 
@@ -635,7 +649,8 @@ orcsieve_status orcsieve_table_open(const orcsieve_file_system *file_system,
 // The files' columns and then the partition columns.
 orcsieve_status orcsieve_table_schema(const orcsieve_table *table, struct ArrowSchema *out, orcsieve_error **error);
 
-// Starts a scan of the table's files in their order, with the options that it was opened with.
+// Starts a scan of the table's files in their order, with the options that it was opened with. It first
+// asks the table's index, if there is one and the setting index is not false.
 orcsieve_status orcsieve_table_scan(const orcsieve_table *table, orcsieve_scan **out, orcsieve_error **error);
 
 // The number of the table's files, each of which is one task.
