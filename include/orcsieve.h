@@ -380,6 +380,7 @@ orcsieve_status orcsieve_scan_options_create(orcsieve_scan_options **out, orcsie
 
 // Sets one setting. An unknown name is an error, and later releases may add names.
 //
+//   index                   whether a table uses its index; true
 //   batch_rows              the most rows in a batch; 16384
 //   limit                   the most rows in all
 //   threads                 1, the calling thread alone; or that many of the scan's own

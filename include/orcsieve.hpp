@@ -403,6 +403,12 @@ class Scan : public detail::Handle<orcsieve_scan, orcsieve_scan_release> {
     return detail::get<Stream>(orcsieve_scan_stream, get(), mask, context);
   }
   void cancel() { detail::call(orcsieve_scan_cancel, get()); }
+  // Empty, or why a part of the table's index was passed over.
+  std::string warning() const {
+    const char *text = orcsieve_scan_warning(get());
+    return text ? text : "";
+  }
+
   uint64_t metric(const std::string &name) const {
     return detail::get<uint64_t>(orcsieve_scan_metric, get(), detail::text(name));
   }

@@ -125,6 +125,7 @@ pub extern "C" fn orcsieve_scan_options_create(
 
 /// Sets one setting. An unknown name is an error, and later releases may add names.
 ///
+///   index                   whether a table uses its index; true
 ///   batch_rows              the most rows in a batch; 16384
 ///   limit                   the most rows in all
 ///   threads                 1, the calling thread alone; or that many of the scan's own

@@ -249,7 +249,9 @@ impl Arguments {
             }
             let opened = self.read.open(&self.paths, filter)?;
             let options = opened.options.with_memory_bytes(self.memory_bytes() / 4);
-            return Ok(Box::new(TableInput::new(opened.table, &options)));
+            let input = TableInput::new(opened.table, &options);
+            input.index_use().warning.iter().for_each(|warning| note(warning));
+            return Ok(Box::new(input));
         }
         let options = options.with_table_schema(job.survey(&self.output, format != Format::Parquet)?);
         let mut input = FileInput::open(files, format, &options)?;
