@@ -68,14 +68,16 @@ private[balance] final case class BalancedShuffleExec(
   private lazy val readMetrics = SQLShuffleReadMetricsReporter.createShuffleReadMetrics(sparkContext)
   override lazy val metrics: Map[String, SQLMetric] = readMetrics ++ writeMetrics
 
-  @transient private lazy val shuffled: RDD[InternalRow] = {
+  /** The plan that routes the rows. The first call may run jobs that sample the input. */
+  @transient lazy val plan: Plan = routing.saved.getOrElse {
     val columns = routing.request.columns(keys)
-    val plan = routing.saved.getOrElse {
-      routing.request.newPlan(columns, children(1).execute(), bytesPerRow, session.sessionState.newHadoopConf())
-    }
+    routing.request.newPlan(columns, children(1).execute(), bytesPerRow, session.sessionState.newHadoopConf())
+  }
+
+  @transient private lazy val shuffled: RDD[InternalRow] = {
     val routed = new RoutedRdd(
       children.head.execute(),
-      columns,
+      routing.request.columns(keys),
       sparkContext.broadcast(plan.toBytes),
       RowHash.keysAndHash(keys, hashed, output),
       routing.isIndeterminate)
