@@ -322,10 +322,19 @@ impl Drop for Stream {
 impl Stream {
     /// An uncompressed stream that reads `bytes` a few at a time, so that runs cross refills.
     pub fn of(bytes: &[u8]) -> Self {
+        Self::in_blocks(bytes, 7)
+    }
+
+    /// An uncompressed stream that reads `bytes` at once.
+    pub fn whole(bytes: &[u8]) -> Self {
+        Self::in_blocks(bytes, bytes.len())
+    }
+
+    pub fn in_blocks(bytes: &[u8], block_bytes: usize) -> Self {
         use crate::storage::{Meter, Storage};
         let (source, meter) = (Arc::new(bytes::Bytes::copy_from_slice(bytes)), Meter::new(None));
         let storage = Storage::new(source, meter.clone());
-        let codec = Codec { kind: crate::orc::format::proto::CompressionKind::None, block_bytes: 7 };
+        let codec = Codec { kind: crate::orc::format::proto::CompressionKind::None, block_bytes };
         Self::new(
             StoredStream::new(storage, 0..bytes.len() as u64, Vec::new()),
             codec,

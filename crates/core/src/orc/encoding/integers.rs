@@ -5,6 +5,7 @@
 
 use super::{
     Mark, Rows,
+    short_runs::{self, Extent},
     unpack::{Lane, WIDTHS, extract, to_signed, unpack},
     varint::read_varint,
 };
@@ -18,6 +19,15 @@ pub(crate) enum Version {
 
 /// Past one kept value in this many, unpacking a run is faster than extracting each.
 const UNPACK_DENSITY: usize = 6;
+
+/// Past one kept value in this many, decoding all short runs is faster than stopping at those with one.
+const SHORT_RUN_DENSITY: usize = 32;
+
+/// Short runs of which only some values are kept are decoded this many values at a time.
+const PICKED_VALUES: usize = 1000;
+
+/// Counts may be damaged, so room for more values than this is taken only as they arrive.
+const MAX_RESERVED_VALUES: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
 enum Run {
@@ -71,10 +81,30 @@ impl<T: Lane> IntegerDecoder<T> {
             let count = std::mem::take(&mut self.pending_skip);
             self.read(Rows::skip(count), out)?;
         }
+        if rows.picks.is_none() {
+            out.reserve(rows.count.min(MAX_RESERVED_VALUES) + short_runs::FILL_VALUES);
+        }
         let (mut done, mut picks) = (0, rows.picks);
         while done < rows.count {
-            let unwanted =
-                picks.map_or(0, |picks| picks.first().map_or(rows.count, |&pick| pick as usize) - done);
+            let next_wanted = |done: usize| match picks {
+                None => done,
+                Some(picks) => picks.first().map_or(rows.count, |&pick| pick as usize),
+            };
+            if self.run_used == self.run_length {
+                self.end_run();
+                let (left, signed) = (rows.count - done, self.signed);
+                match picks {
+                    None => done += self.short_runs(|bytes| short_runs::decode(bytes, signed, left, out))?,
+                    Some(picks) if picks.len() * SHORT_RUN_DENSITY > left => self.join_short_runs(left)?,
+                    Some(_) => {
+                        done += self.short_runs(|bytes| short_runs::skip(bytes, next_wanted(done) - done))?
+                    }
+                }
+                if done == rows.count {
+                    break;
+                }
+            }
+            let unwanted = next_wanted(done) - done;
             if self.run_used == self.run_length {
                 self.start_run(unwanted)?;
             }
@@ -92,6 +122,29 @@ impl<T: Lane> IntegerDecoder<T> {
             self.run_used += count;
             done += count;
         }
+        Ok(())
+    }
+
+    /// Lets `take` use up short runs, and says how many values they had. It sees only the bytes that are
+    /// in the buffer, so nothing is read from storage for it.
+    #[inline]
+    fn short_runs(&mut self, take: impl FnOnce(&[u8]) -> Extent) -> Result<usize> {
+        if self.version == Version::One || self.stream.available() == 0 {
+            return Ok(0);
+        }
+        let taken = take(self.stream.window(1)?);
+        self.stream.skip(taken.bytes);
+        Ok(taken.values)
+    }
+
+    /// Makes one run, which may be empty, of the short runs among the next `count` values.
+    #[inline]
+    fn join_short_runs(&mut self, count: usize) -> Result<()> {
+        let (mut values, signed, count) =
+            (std::mem::take(&mut self.values), self.signed, count.min(PICKED_VALUES));
+        values.clear();
+        let length = self.short_runs(|bytes| short_runs::decode(bytes, signed, count, &mut values))?;
+        (self.run, self.run_length, self.run_used, self.values) = (Run::Decoded, length, 0, values);
         Ok(())
     }
 
@@ -137,12 +190,16 @@ impl<T: Lane> IntegerDecoder<T> {
         Ok(())
     }
 
+    #[inline]
+    fn end_run(&mut self) {
+        if let Run::Packed { width } = std::mem::replace(&mut self.run, Run::Skipped) {
+            self.stream.skip((self.run_length * width).div_ceil(8));
+        }
+    }
+
     /// Reads the next run's header. A run of at most `unwanted` values need not be decoded.
     #[inline]
     fn start_run(&mut self, unwanted: usize) -> Result<()> {
-        if let Run::Packed { width } = self.run {
-            self.stream.skip((self.run_length * width).div_ceil(8));
-        }
         let header = usize::from(self.stream.byte()?);
         self.run_used = 0;
         if self.version == Version::One {
@@ -248,6 +305,8 @@ fn linear<T: Lane>(first: i64, step: i64, at: usize) -> T {
 
 #[cfg(test)]
 mod tests {
+    use rand::{Rng, SeedableRng, rngs::StdRng};
+
     use super::*;
 
     /// Reads `bytes` whole, then in every way of skipping a prefix and keeping every n-th value.
@@ -264,6 +323,77 @@ mod tests {
             decoder.read(rows, &mut out).unwrap();
             assert_eq!(out, expected[skipped..].iter().copied().step_by(every).collect::<Vec<_>>());
             assert_eq!(decoder.read(Rows::all(1), &mut out).unwrap_err().kind(), crate::ErrorKind::Corrupt);
+        }
+    }
+
+    /// A run of version 2 with random contents, and its length.
+    fn random_run(random: &mut StdRng) -> (Vec<u8>, usize) {
+        let length: usize = if random.random_ratio(1, 8) {
+            random.random_range(1..=512)
+        } else {
+            random.random_range(1..=20)
+        };
+        let header = |kind: u8, width_code: u8| {
+            let [low, high, ..] = (length - 1).to_le_bytes();
+            vec![kind << 6 | width_code << 1 | high, low]
+        };
+        let (mut run, length, random_bytes) = match random.random_range(0..3) {
+            0 => {
+                let header = random.random_range(0..64u8);
+                (vec![header], usize::from(header & 7) + 3, usize::from(header >> 3) + 1)
+            }
+            1 => {
+                let code = random.random_range(0..32u8);
+                (header(1, code), length, (length * WIDTHS[usize::from(code)]).div_ceil(8))
+            }
+            _ => {
+                let mut run = header(3, 0);
+                run.extend((0..random.random_range(0..9)).map(|_| random.random_range(128..=255u8)));
+                run.extend([random.random_range(0..128u8), random.random_range(0..2u8)]);
+                (run, length, 0)
+            }
+        };
+        run.extend((0..random_bytes).map(|_| random.random::<u8>()));
+        (run, length)
+    }
+
+    fn check_short_runs<T: Lane>(signed: bool) {
+        let mut random = StdRng::seed_from_u64(1);
+        let (runs, lengths): (Vec<_>, Vec<_>) = (0..600).map(|_| random_run(&mut random)).unzip();
+        // A decoder's first run finds the buffer empty, and so takes the plain way.
+        let mut all = Vec::<T>::new();
+        for (run, length) in runs.iter().zip(lengths) {
+            IntegerDecoder::new(Stream::of(run), Version::Two, signed)
+                .read(Rows::all(length), &mut all)
+                .unwrap();
+        }
+        for block_bytes in [100, 1 << 16] {
+            let mut decoder = IntegerDecoder::<T>::new(
+                Stream::in_blocks(&runs.concat(), block_bytes),
+                Version::Two,
+                signed,
+            );
+            let mut rest = &all[..];
+            while !rest.is_empty() {
+                let (count, every) =
+                    (random.random_range(1..2000).min(rest.len()), [1, 2, 9, 100][random.random_range(0..4)]);
+                let picks: Vec<u32> = (0..).take(count).step_by(every).collect();
+                let rows = Rows { count, picks: (every > 1).then_some(&picks) };
+                let (mut read, mut expected) = (Vec::new(), Vec::new());
+                decoder.read(rows, &mut read).unwrap();
+                rows.gather(&rest[..count], &mut expected);
+                assert_eq!(read, expected);
+                rest = &rest[count..];
+            }
+            assert!(decoder.read(Rows::all(1), &mut Vec::new()).is_err());
+        }
+    }
+
+    #[test]
+    fn short_runs_read_together_agree_with_reading_each_alone() {
+        for signed in [false, true] {
+            check_short_runs::<i32>(signed);
+            check_short_runs::<i64>(signed);
         }
     }
 

@@ -4,6 +4,7 @@
 mod bits;
 mod byte_runs;
 mod integers;
+mod short_runs;
 mod unpack;
 mod varint;
 
@@ -11,7 +12,7 @@ pub(crate) use bits::BitDecoder;
 pub(crate) use byte_runs::ByteDecoder;
 pub(crate) use integers::{IntegerDecoder, Version};
 pub(crate) use unpack::Lane;
-pub(crate) use varint::read_wide_varints;
+pub(crate) use varint::Varints;
 
 use crate::orc::compression::StreamPosition;
 
@@ -43,6 +44,20 @@ impl Rows<'_> {
             Some(picks) => out.extend(picks.iter().map(|&pick| values[pick as usize])),
         }
     }
+}
+
+/// [`Vec::extend`] for hot loops, by `values` that state an upper bound. It is always inlined, which keeps
+/// their state in registers.
+#[inline(always)]
+pub(crate) fn append<T>(out: &mut Vec<T>, values: impl Iterator<Item = T>) {
+    out.reserve(values.size_hint().1.unwrap_or(0));
+    let mut written = 0;
+    for (slot, value) in out.spare_capacity_mut().iter_mut().zip(values) {
+        slot.write(value);
+        written += 1;
+    }
+    // SAFETY: that many of the first spare slots were just written.
+    unsafe { out.set_len(out.len() + written) };
 }
 
 /// Where a row group starts in one stream.

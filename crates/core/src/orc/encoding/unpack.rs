@@ -89,7 +89,7 @@ fn unpack_plain<T: Lane>(padded: &[u8], width: usize, zigzag: bool, count: usize
 }
 
 #[cfg(target_arch = "x86_64")]
-mod avx2 {
+pub(super) mod avx2 {
     use std::arch::x86_64::*;
 
     use super::Lane;
@@ -115,6 +115,7 @@ mod avx2 {
         layouts
     };
 
+    #[inline]
     #[target_feature(enable = "avx2")]
     #[expect(clippy::cast_possible_truncation, reason = "the width is at most 32")]
     pub fn unpack<T: Lane>(padded: &[u8], width: usize, zigzag: bool, count: usize, out: &mut Vec<T>) {
@@ -123,8 +124,9 @@ mod avx2 {
         out.reserve(groups * 8);
         let output = out.spare_capacity_mut().as_mut_ptr();
         let (order, above) = &LAYOUTS[width];
-        let below = _mm256_set1_epi32(32 - width as i32);
-        let sign = _mm256_set1_epi32(zigzag.into());
+        // On some processors a shift by one count for all lanes takes half the time of one by a count for each.
+        let below = _mm_cvtsi32_si128(32 - width as i32);
+        let (zero, one) = (_mm256_setzero_si256(), _mm256_set1_epi32(1));
         // SAFETY: each table is 32 bytes. A group loads 16 bytes from at most `width / 2` past its
         // start, which the slice above covers, and stores 8 lanes into the capacity just reserved.
         // Lanes are 4 or 8 bytes wide, and the first `count` are written before the length grows.
@@ -135,9 +137,9 @@ mod avx2 {
                 let start = input.add(group * width);
                 let bytes = _mm256_loadu2_m128i(start.add(width / 2).cast(), start.cast());
                 let raw =
-                    _mm256_srlv_epi32(_mm256_sllv_epi32(_mm256_shuffle_epi8(bytes, order), above), below);
-                let flip = _mm256_sub_epi32(_mm256_setzero_si256(), _mm256_and_si256(raw, sign));
-                let values = _mm256_xor_si256(_mm256_srlv_epi32(raw, sign), flip);
+                    _mm256_srl_epi32(_mm256_sllv_epi32(_mm256_shuffle_epi8(bytes, order), above), below);
+                let flip = if zigzag { _mm256_sub_epi32(zero, _mm256_and_si256(raw, one)) } else { zero };
+                let values = if zigzag { _mm256_xor_si256(_mm256_srli_epi32::<1>(raw), flip) } else { raw };
                 let target = output.add(group * 8).cast::<__m256i>();
                 if size_of::<T>() == 4 {
                     _mm256_storeu_si256(target, values);

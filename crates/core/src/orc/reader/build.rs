@@ -23,7 +23,7 @@ use crate::{
     Error, Result,
     orc::{
         compression::Stream,
-        encoding::{BitDecoder, ByteDecoder, IntegerDecoder, Lane, Version},
+        encoding::{BitDecoder, ByteDecoder, IntegerDecoder, Lane, Varints, Version},
         format::{
             ColumnStreams, OpenStream, Stripe,
             proto::{
@@ -141,7 +141,7 @@ impl Builder<'_> {
                     stored_scales,
                     precision,
                     scale,
-                    values: Vec::new(),
+                    values: Varints::default(),
                     scales: Vec::new(),
                 })
             }
@@ -234,9 +234,7 @@ impl Builder<'_> {
         }
         let entries = match self.entries {
             Some(entries) => Entries::Shared(entries.clone()),
-            None => {
-                Entries::Lazy { dictionary: Box::new(self.dictionary(shape, column)?), lengths: Vec::new() }
-            }
+            None => Entries::Lazy(Box::new(self.dictionary(shape, column)?)),
         };
         Ok(Box::new(DictionaryStrings {
             data: self.runs(column, Data, false)?,

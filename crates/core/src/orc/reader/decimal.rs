@@ -12,7 +12,7 @@ use crate::{
     Error, Result,
     orc::{
         compression::Stream,
-        encoding::{IntegerDecoder, Rows, read_wide_varints},
+        encoding::{IntegerDecoder, Rows, Varints, append},
     },
 };
 
@@ -30,7 +30,7 @@ pub(super) struct Decimals {
     pub stored_scales: Marked<IntegerDecoder<i32>>,
     pub precision: u8,
     pub scale: i8,
-    pub values: Vec<i128>,
+    pub values: Varints,
     pub scales: Vec<i32>,
 }
 
@@ -41,21 +41,49 @@ impl ValueReader for Decimals {
     }
 
     fn read(&mut self, rows: Rows) -> Result<()> {
-        read_wide_varints(&mut self.data.decoder, rows, &mut self.values).map_err(|e| e.at("DATA stream"))?;
+        self.values.read(&mut self.data.decoder, rows).map_err(|e| e.at("DATA stream"))?;
         self.stored_scales.decoder.read(rows, &mut self.scales).map_err(|e| e.at("SECONDARY stream"))
     }
 
     fn finish(&mut self, _: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
         let (precision, scale) = (self.precision, self.scale);
-        let max = 10i128.pow(precision.into()) - 1;
-        for (value, stored_scale) in self.values.iter_mut().zip(self.scales.drain(..)) {
-            let fitting = rescale(*value, i64::from(scale) - i64::from(stored_scale))
-                .filter(|v| (-max..=max).contains(v));
-            *value = fitting
-                .ok_or_else(|| Error::limit(format!("a value does not fit decimal({precision},{scale})")))?;
+        let mut values = rescale_all(&self.values, &self.scales, precision, scale)
+            .ok_or_else(|| Error::limit(format!("a value does not fit decimal({precision},{scale})")))?;
+        self.values.narrow.clear();
+        self.values.wide.clear();
+        self.scales.clear();
+        if nulls.is_some() {
+            values = spread(&mut values, nulls.as_ref());
         }
-        decimal_array(spread(&mut self.values, nulls.as_ref()), nulls, precision, scale)
+        decimal_array(values, nulls, precision, scale)
     }
+}
+
+/// `None` if a value does not fit.
+fn rescale_all(stored: &Varints, stored_scales: &[i32], precision: u8, scale: i8) -> Option<Vec<i128>> {
+    let max = 10i128.pow(precision.into()) - 1;
+    let mut values = Vec::new();
+    let pairs = stored.narrow.iter().copied().zip(stored_scales.iter().copied());
+    // Nearly always every value fits 64 bits. Those from the first that does not take the long way.
+    let narrow_max = i64::try_from(max).unwrap_or(i64::MAX);
+    let narrow = |(value, stored_scale): (i64, i32)| {
+        let places = usize::try_from(i64::from(scale) - i64::from(stored_scale)).ok()?;
+        let value = value.checked_mul(*POWERS_OF_TEN.get(places)?)?;
+        (value.wrapping_add(narrow_max).cast_unsigned() <= narrow_max.cast_unsigned() * 2)
+            .then_some(value.into())
+    };
+    append(&mut values, pairs.clone().map_while(narrow));
+    let wide = |value: i128, stored_scale: i32| {
+        rescale(value, i64::from(scale) - i64::from(stored_scale))
+            .filter(|value| (-max..=max).contains(value))
+    };
+    for (value, stored_scale) in pairs.skip(values.len()) {
+        values.push(wide(value.into(), stored_scale)?);
+    }
+    for &(at, value) in &stored.wide {
+        values[at] = wide(value, stored_scales[at])?;
+    }
+    Some(values)
 }
 
 pub(super) fn decimal_array(
@@ -89,6 +117,28 @@ fn rescale_wide(value: i128, places: i64) -> Option<i128> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn values_fit_up_to_their_last_digit() {
+        let one = |value: i128, stored_scale, precision| {
+            let mut stored = Varints::default();
+            stored.narrow.push(value.try_into().unwrap_or(0));
+            stored.wide.extend(i64::try_from(value).is_err().then_some((0, value)));
+            rescale_all(&stored, &[stored_scale], precision, 2).map(|values| values[0])
+        };
+        let most = 10i128.pow(38) - 1;
+        for sign in [1, -1] {
+            assert_eq!([one(sign * 999, 2, 3), one(sign * 9, 0, 3)], [Some(sign * 999), Some(sign * 900)]);
+            assert_eq!(one(sign * 5, -30, 38), Some(sign * 5 * 10i128.pow(32)));
+            assert_eq!(one(sign << 55, -2, 38), Some((sign << 55) * 10_000));
+            assert_eq!(one(sign * most, 2, 38), Some(sign * most));
+            let too_large = [(1000, 2, 3), (10, 0, 3), (most + 1, 2, 38), (i128::MAX, 2, 38), (1, -40, 38)];
+            assert_eq!(
+                too_large.map(|(value, stored, precision)| one(sign * value, stored, precision)),
+                [None; 5]
+            );
+        }
+    }
 
     #[test]
     fn rescaling_rounds_half_away_from_zero_and_reports_overflow() {

@@ -14,9 +14,7 @@ use super::{
     build::Builder,
     disk_dictionary::DiskDictionary,
     nulls::spread,
-    strings::{
-        COPY_BYTES, MAX_RESERVED_BYTES, StringKind, byte_array, take_room, total_length, trim_padding,
-    },
+    strings::{COPY_BYTES, MAX_RESERVED_BYTES, Offsets, StringKind, byte_array, total_length, trim_padding},
 };
 use crate::{
     Error, Result,
@@ -38,6 +36,7 @@ pub(super) struct Dictionary {
     starts: Vec<usize>,
     /// Ends with [`COPY_BYTES`] of padding.
     bytes: Vec<u8>,
+    shortest: usize,
     longest: usize,
     ascii: bool,
     memory: Reservation,
@@ -60,6 +59,7 @@ impl Dictionary {
             lengths,
             starts,
             bytes,
+            shortest: usize::MAX,
             longest: 0,
             ascii: true,
             memory,
@@ -98,7 +98,7 @@ impl Dictionary {
         for length in self.lengths[first..].iter().map(|length| length.unsigned_abs() as usize) {
             self.starts.push(start);
             start += length;
-            self.longest = self.longest.max(length);
+            (self.shortest, self.longest) = (self.shortest.min(length), self.longest.max(length));
         }
         Ok(true)
     }
@@ -129,23 +129,44 @@ impl Dictionary {
         Ok(on_disk)
     }
 
+    /// The strings of `keys`; `None` if their entries find no room, as with [`Self::load`].
+    fn look_up(&mut self, keys: &[i32], allowance: &Allowance) -> Result<Option<(Offsets, Vec<u8>)>> {
+        if !self.load(entries_reached(keys, self.size)?, allowance)? {
+            return Ok(None);
+        }
+        let offsets = match self.lengths[..] {
+            [length, ..] if self.shortest == self.longest => Offsets::of(keys.iter().map(|_| length)),
+            ref lengths => Offsets::of(keys.iter().map(|key| lengths[key.cast_unsigned() as usize])),
+        };
+        let size = offsets.take_room(allowance)?;
+        let bytes = match self.longest {
+            0..=1 => self.copy_short::<1>(keys, offsets.starts(), size),
+            2..=4 => self.copy_short::<4>(keys, offsets.starts(), size),
+            5..=8 => self.copy_short::<8>(keys, offsets.starts(), size),
+            9..=16 => self.copy_short::<16>(keys, offsets.starts(), size),
+            17..=COPY_BYTES => self.copy_short::<COPY_BYTES>(keys, offsets.starts(), size),
+            _ => self.copy_long(keys, size),
+        };
+        Ok(Some((offsets, bytes)))
+    }
+
     /// Copies the entries of `keys`, which are at most `WIDTH` bytes long, `WIDTH` bytes at a time.
-    fn copy_short<const WIDTH: usize>(&self, keys: &[i32], lengths: &[i32], size: usize) -> Vec<u8> {
-        let (mut out, mut end) = (vec![0; size + WIDTH], 0);
-        for (key, length) in keys.iter().zip(lengths) {
-            let start = self.starts[key.cast_unsigned() as usize];
-            out[end..end + WIDTH].copy_from_slice(&self.bytes[start..start + WIDTH]);
-            end += length.cast_unsigned() as usize;
+    fn copy_short<const WIDTH: usize>(&self, keys: &[i32], offsets: &[i32], size: usize) -> Vec<u8> {
+        let (starts, bytes, mut out) = (&self.starts[..], &self.bytes[..], vec![0; size + WIDTH]);
+        for (key, offset) in keys.iter().zip(offsets) {
+            let (from, to) = (starts[key.cast_unsigned() as usize], offset.cast_unsigned() as usize);
+            out[to..to + WIDTH].copy_from_slice(&bytes[from..from + WIDTH]);
         }
         out.truncate(size);
         out
     }
 
-    fn copy_long(&self, keys: &[i32], lengths: &[i32], size: usize) -> Vec<u8> {
+    fn copy_long(&self, keys: &[i32], size: usize) -> Vec<u8> {
         let mut out = Vec::with_capacity(size);
-        for (key, length) in keys.iter().zip(lengths) {
-            let start = self.starts[key.cast_unsigned() as usize];
-            out.extend_from_slice(&self.bytes[start..][..length.cast_unsigned() as usize]);
+        for key in keys.iter().map(|key| key.cast_unsigned() as usize) {
+            out.extend_from_slice(
+                &self.bytes[self.starts[key]..][..self.lengths[key].cast_unsigned() as usize],
+            );
         }
         out
     }
@@ -163,10 +184,7 @@ fn entries_reached(keys: &[i32], size: usize) -> Result<usize> {
 
 pub(super) enum Entries {
     /// Looked up for each row.
-    Lazy {
-        dictionary: Box<Dictionary>,
-        lengths: Vec<i32>,
-    },
+    Lazy(Box<Dictionary>),
     /// Loaded whole beforehand; batches are dictionary arrays that share it.
     Shared(ArrayRef),
     OnDisk {
@@ -199,8 +217,8 @@ impl ValueReader for DictionaryStrings {
 impl DictionaryStrings {
     /// Takes the batch's keys, and gives their strings.
     fn look_up(&mut self, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
-        let (dictionary, lengths) = match &mut self.entries {
-            Entries::Lazy { dictionary, lengths } => (dictionary, lengths),
+        let dictionary = match &mut self.entries {
+            Entries::Lazy(dictionary) => dictionary,
             Entries::Shared(entries) => {
                 entries_reached(&self.keys, entries.len())?;
                 let keys = Int32Array::try_new(spread(&mut self.keys, nulls.as_ref()).into(), nulls)?;
@@ -211,23 +229,16 @@ impl DictionaryStrings {
                 entries_reached(&self.keys, dictionary.len())?;
                 let (mut lengths, bytes) = dictionary.look_up(&self.keys, &self.allowance)?;
                 self.keys.clear();
-                return byte_array(&mut lengths, bytes, nulls, *text, false);
+                return byte_array(Offsets::take(&mut lengths), bytes, nulls, *text, false);
             }
         };
-        if !dictionary.load(entries_reached(&self.keys, dictionary.size)?, &self.allowance)? {
-            let text = dictionary.content.text;
+        let text = dictionary.content.text;
+        let Some((offsets, bytes)) = dictionary.look_up(&self.keys, &self.allowance)? else {
             self.entries = Entries::OnDisk { dictionary: dictionary.move_to_disk()?, text };
             return self.look_up(nulls);
-        }
-        lengths.extend(self.keys.iter().map(|key| dictionary.lengths[key.cast_unsigned() as usize]));
-        let size = take_room(lengths, &self.allowance)?;
-        let bytes = match dictionary.longest {
-            0..=16 => dictionary.copy_short::<16>(&self.keys, lengths, size),
-            17..=COPY_BYTES => dictionary.copy_short::<COPY_BYTES>(&self.keys, lengths, size),
-            _ => dictionary.copy_long(&self.keys, lengths, size),
         };
         self.keys.clear();
-        byte_array(lengths, bytes, nulls, dictionary.content.text, dictionary.ascii)
+        byte_array(offsets, bytes, nulls, text, dictionary.ascii)
     }
 }
 
@@ -246,7 +257,7 @@ pub(crate) fn read_dictionary(
             return Ok(None);
         }
         all.bytes.truncate(all.bytes.len() - COPY_BYTES);
-        byte_array(&mut all.lengths, all.bytes, None, all.content.text, all.ascii).map(Some)
+        byte_array(Offsets::take(&mut all.lengths), all.bytes, None, all.content.text, all.ascii).map(Some)
     };
     read().map_err(|error| error.in_column(shape.field.name()))
 }

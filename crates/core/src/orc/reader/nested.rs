@@ -15,7 +15,7 @@ use arrow::{
 use super::{
     Allowance, Marked, ValueReader,
     nulls::{ColumnReader, spread},
-    strings::{sum, take_offsets, total_length},
+    strings::{Offsets, sum, total_length},
 };
 use crate::{
     Error, Result,
@@ -119,7 +119,7 @@ impl ValueReader for Collections {
 
     fn finish(&mut self, _: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
         let elements = total_length(&self.lengths)?;
-        let offsets = take_offsets(&mut self.lengths, nulls.as_ref())?;
+        let offsets = Offsets::take(&mut self.lengths).into_buffer(nulls.as_ref())?;
         let mut arrays =
             self.children.iter_mut().map(|child| child.finish(elements, None)).collect::<Result<Vec<_>>>()?;
         let element = self.element.clone();

@@ -7,12 +7,12 @@ use arrow::{
     buffer::{NullBuffer, OffsetBuffer},
 };
 
-use super::{Allowance, Marked, ValueReader, nulls::spread, take_batch};
+use super::{Allowance, Marked, ValueReader, take_batch};
 use crate::{
     Error, Result,
     orc::{
         compression::Stream,
-        encoding::{IntegerDecoder, Rows},
+        encoding::{IntegerDecoder, Rows, append},
     },
 };
 
@@ -55,29 +55,79 @@ fn within_array(total: usize) -> Result<usize> {
     Ok(total)
 }
 
-/// Takes the batch's `lengths`, one for each valid row, and gives the offsets of all rows.
-pub(super) fn take_offsets(lengths: &mut Vec<i32>, nulls: Option<&NullBuffer>) -> Result<OffsetBuffer<i32>> {
-    total_length(lengths)?;
-    let mut offsets = spread(lengths, nulls);
-    offsets.reserve_exact(1);
-    offsets.push(0);
-    let mut end = 0;
-    for offset in &mut offsets {
-        end += std::mem::replace(offset, end);
-    }
-    // SAFETY: the offsets start at zero and never fall, as no length is negative or overflows the sum.
-    Ok(unsafe { OffsetBuffer::new_unchecked(offsets.into()) })
+/// Where each of some values starts when they lie end to end, and where the last one ends.
+pub(super) struct Offsets {
+    /// They have wrapped if `total` is too large for an array.
+    starts: Vec<i32>,
+    total: usize,
 }
 
-/// Takes the batch's `lengths`, which add up to `bytes`. `ascii` says that the bytes are known to be.
+impl Offsets {
+    #[inline]
+    pub fn of(lengths: impl ExactSizeIterator<Item = i32>) -> Self {
+        let (mut starts, mut total, mut end) = (Vec::with_capacity(lengths.len() + 1), 0, 0i32);
+        starts.push(0);
+        let next_end = |length: i32| {
+            total += length.cast_unsigned() as usize;
+            end = end.wrapping_add(length);
+            end
+        };
+        append(&mut starts, lengths.map(next_end));
+        Self { starts, total }
+    }
+
+    /// Takes the batch's `lengths`.
+    pub fn take(lengths: &mut Vec<i32>) -> Self {
+        let offsets = Self::of(lengths.iter().copied());
+        lengths.clear();
+        offsets
+    }
+
+    pub fn starts(&self) -> &[i32] {
+        &self.starts
+    }
+
+    /// The size of the values, which are about to be copied, if `allowance` has room for them.
+    pub fn take_room(&self, allowance: &Allowance) -> Result<usize> {
+        allowance.take_values(self.total)?;
+        within_array(self.total)
+    }
+
+    /// The offsets of all rows, given a value for each that `nulls` leaves valid.
+    pub fn into_buffer(self, nulls: Option<&NullBuffer>) -> Result<OffsetBuffer<i32>> {
+        within_array(self.total)?;
+        let offsets = match nulls {
+            None => self.starts,
+            Some(nulls) => repeat_at_nulls(&self.starts, nulls),
+        };
+        // SAFETY: the offsets start at zero and never fall, as no length is negative or overflows the sum.
+        Ok(unsafe { OffsetBuffer::new_unchecked(offsets.into()) })
+    }
+}
+
+fn repeat_at_nulls(starts: &[i32], nulls: &NullBuffer) -> Vec<i32> {
+    let (mut offsets, mut values) = (Vec::with_capacity(nulls.len() + 1), 0);
+    offsets.push(0);
+    for (first, mut word) in (0..nulls.len()).step_by(64).zip(nulls.inner().bit_chunks().iter_padded()) {
+        let next_end = |_| {
+            values += usize::from(word & 1 == 1);
+            word >>= 1;
+            starts[values]
+        };
+        append(&mut offsets, (first..nulls.len().min(first + 64)).map(next_end));
+    }
+    offsets
+}
+
+/// `offsets` cut `bytes` into the values of the valid rows. `ascii` says that the bytes are known to be.
 pub(super) fn byte_array(
-    lengths: &mut Vec<i32>,
+    offsets: Offsets,
     bytes: Vec<u8>,
     nulls: Option<NullBuffer>,
     text: bool,
     ascii: bool,
 ) -> Result<ArrayRef> {
-    let array = BinaryArray::try_new(take_offsets(lengths, nulls.as_ref())?, bytes.into(), nulls)?;
+    let array = BinaryArray::try_new(offsets.into_buffer(nulls.as_ref())?, bytes.into(), nulls)?;
     if !text {
         return Ok(Arc::new(array));
     }
@@ -142,7 +192,13 @@ impl ValueReader for DirectStrings {
         if self.content.padded {
             trim_padding(&mut self.lengths, &mut self.bytes)?;
         }
-        byte_array(&mut self.lengths, take_batch(&mut self.bytes), nulls, self.content.text, false)
+        byte_array(
+            Offsets::take(&mut self.lengths),
+            take_batch(&mut self.bytes),
+            nulls,
+            self.content.text,
+            false,
+        )
     }
 }
 
