@@ -94,6 +94,12 @@ impl Index {
         Ok(self.catalog()?.columns().next().is_some())
     }
 
+    /// The names of the indexed columns. It costs one listing, so a planner can ask before it looks at any file.
+    pub fn columns(&self) -> Result<Vec<String>> {
+        let catalog = Catalog::list(self.file_system.clone(), &self.path)?;
+        Ok(catalog.columns().map(|column| column.name.clone()).collect())
+    }
+
     /// The indexed columns, what each covers and its size.
     pub fn status(&self) -> Result<Status> {
         let (catalog, listing) = self.look()?;

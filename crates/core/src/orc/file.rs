@@ -127,7 +127,19 @@ impl OrcFile {
     /// Starts a scan, which reads nothing until it is asked for rows. Unknown names and ill-typed
     /// filters fail here. The files of Hive ACID tables, and encrypted columns, fail at the first step.
     pub fn scan(&self, options: &ScanOptions) -> Result<Scan> {
-        let task = FileTask::new(Entry::file(self.name(), self.size_bytes()));
+        self.scan_task(self.whole_task(), options)
+    }
+
+    /// Scans only these row groups, as [`FileTask::with_row_groups`] names them.
+    pub fn scan_row_groups(&self, row_groups: &[u64], options: &ScanOptions) -> Result<Scan> {
+        self.scan_task(self.whole_task().with_row_groups(row_groups.iter().copied()), options)
+    }
+
+    fn whole_task(&self) -> FileTask {
+        FileTask::new(Entry::file(self.name(), self.size_bytes()))
+    }
+
+    fn scan_task(&self, task: FileTask, options: &ScanOptions) -> Result<Scan> {
         let file = self.clone();
         Scan::over(self.schema(options)?, vec![task], Box::new(move |_, _, _| Ok(file.clone())), options)
     }

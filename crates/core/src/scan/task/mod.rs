@@ -123,6 +123,11 @@ impl FileTask {
         self.constants.as_ref()
     }
 
+    /// The only row groups to read, ascending; `None` for all.
+    pub fn row_groups(&self) -> Option<&[u64]> {
+        self.row_groups.as_deref()
+    }
+
     /// Whether it names no row group at all. A scan does not open the file of such a task.
     pub fn is_empty(&self) -> bool {
         self.row_groups.as_ref().is_some_and(|row_groups| row_groups.is_empty())
