@@ -5,7 +5,7 @@ use jni::{
     objects::{JByteArray, JClass, JObject, JObjectArray},
 };
 use orcsieve::{
-    Comparison, Matcher, Predicate, Value,
+    AddressRanges, Comparison, ListFile, Matcher, Predicate, Value,
     arrow::{
         array::{Array, ArrayRef},
         compute::prep_null_mask_filter,
@@ -54,6 +54,10 @@ fn leaf(test: &str, input: &mut Reader) -> Result<Predicate> {
         "null" => return Ok(Predicate::is_null(column)),
         "like" => return Ok(Predicate::like(column, input.text()?)),
         "regex" => return Ok(Predicate::regex(column, input.text()?)),
+        "ranges" => {
+            let list = ListFile::parse(&input.text()?, input.bytes()?)?;
+            return Ok(Predicate::in_address_ranges(column, AddressRanges::from_list(&list)?.into()));
+        }
         "in" => return Ok(Predicate::in_list(column, input.list(value)?)),
         "values" => {
             let (values, _list_source) = (Handle(input.number()?), input.number::<i32>()?);

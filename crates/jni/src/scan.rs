@@ -21,6 +21,7 @@ use crate::{
     guard::{Result, internal, invalid, natives},
     handle::{Handle, exclusive},
     host::with_host,
+    index::write_use,
     storage::file_system,
     types::{read_schema, write_schema},
     wire::{Reader, Writer},
@@ -72,14 +73,19 @@ pub fn hold(scan: orcsieve::Scan) -> Handle {
 }
 
 natives! {
-    fn scanOpen(env, class, file: Handle, message: JByteArray<'local>, lists: JObject<'local>) -> Handle {
+    fn scanOpen(
+        env, class, file: Handle, part: JByteArray<'local>, message: JByteArray<'local>, lists: JObject<'local>
+    ) -> Handle {
         let file = file.get::<File>()?;
         let mut input = Reader::new(env, &message)?;
         let settings = read_settings(&mut input, file.is_hosted)?;
         let schema = file.orc.schema(&settings)?;
         let context = Context { env, class, lists: &lists, schema: &schema };
         let (options, _) = read_options(&mut input, settings, &context)?;
-        Ok(hold(file.orc.scan(&options)?))
+        Ok(hold(match Reader::new(env, &part)?.optional(|part| part.list(Reader::number))? {
+            Some(row_groups) => file.orc.scan_row_groups(&row_groups, &options)?,
+            None => file.orc.scan(&options)?,
+        }))
     }
 
     fn scanTasks(
@@ -108,6 +114,11 @@ natives! {
     fn scanExplain(env, _, scan: Handle) -> JByteArray<'local> {
         let text = exclusive(&scan.get::<Scan>()?.state, "scan")?.scan.explain();
         Ok(env.byte_array_from_slice(text.as_bytes())?)
+    }
+
+    fn scanIndexUse(env, _, scan: Handle) -> JByteArray<'local> {
+        let state = exclusive(&scan.get::<Scan>()?.state, "scan")?;
+        write_use(&mut Writer::default(), state.scan.index_use()).to_java(env)
     }
 
     fn scanStep(

@@ -3,16 +3,21 @@
 //! Nothing here refers to a Java object, which would keep those around it from being collected: each
 //! native method lends its `HostFiles` through [`with_host`](host::with_host).
 
-use std::{fmt, io, sync::Arc};
+use std::{
+    fmt, io,
+    sync::Arc,
+    time::{Duration, UNIX_EPOCH},
+};
 
 use orcsieve::{
     Error,
-    storage::{Entry, FileSystem, IoPolicy, LocalFileSystem, ReadRange, Source},
+    storage::{Entry, FileSystem, IoPolicy, LocalFileSystem, ReadRange, Source, Upload},
 };
 
 use crate::{
     guard::{Fault, Result},
     host,
+    upload::JavaUpload,
     wire::{Reader, Writer},
 };
 
@@ -74,14 +79,51 @@ impl FileSystem for JavaFileSystem {
     }
 
     fn open(&self, file: &Entry) -> orcsieve::Result<Arc<dyn Source>> {
-        let mut answer = ask(write_entry(Writer::default().text("open"), file))?;
+        let mut answer = request(write_entry(Writer::default().text("open"), file), file.path())?;
         let source = JavaSource {
             number: answer.number()?,
             name: file.path().to_owned(),
             size_bytes: file.size_bytes(),
             has_cheap_requests: answer.flag()?,
         };
-        Ok(Arc::new(source))
+        let holds_exceptions = answer.flag()?;
+        Ok(if holds_exceptions { Arc::new(CheckedSource(source)) } else { Arc::new(source) })
+    }
+
+    fn create(&self, path: &str) -> orcsieve::Result<Box<dyn Upload>> {
+        Ok(Box::new(JavaUpload::new(look_up("create", path, Reader::number)?, path)))
+    }
+
+    fn share_like(&self, path: &str, files: &[&Entry]) -> orcsieve::Result<()> {
+        let mut message = Writer::default();
+        message.text("share_like").text(path).list(files, |to, file| write_entry(to, file));
+        Ok(request(&message, path).map(drop)?)
+    }
+
+    fn delete(&self, path: &str) -> orcsieve::Result<()> {
+        Ok(look_up("delete", path, |_| Ok(()))?)
+    }
+}
+
+/// A storage whose exceptions Java holds back, so each read must ask how it went.
+struct CheckedSource(JavaSource);
+
+impl Source for CheckedSource {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn size_bytes(&self) -> u64 {
+        self.0.size_bytes()
+    }
+
+    fn io_policy(&self) -> IoPolicy {
+        self.0.io_policy()
+    }
+
+    fn read_ranges(&self, ranges: &mut [ReadRange<'_>]) -> io::Result<()> {
+        self.0.read_ranges(ranges)?;
+        outcome(Writer::default().text("read_outcome")).map(drop)
     }
 }
 
@@ -89,27 +131,38 @@ fn ask(request: &Writer) -> Result<Reader> {
     Ok(Reader::of(host::ask(request.as_bytes()).map_err(Error::from)?))
 }
 
-/// A table gets over some failed look-ups, so Java holds their exceptions back for [`throw_if_held`].
 fn look_up<T>(method: &str, path: &str, read: impl FnOnce(&mut Reader) -> Result<T>) -> Result<T> {
-    let mut answer = ask(Writer::default().text(method).text(path))?;
-    let kind = match answer.text()?.as_str() {
-        "answer" => return read(&mut answer),
+    read(&mut request(Writer::default().text(method).text(path), path)?)
+}
+
+/// The [`outcome`] of a request that is about `path`.
+pub fn request(message: &Writer, path: &str) -> Result<Reader> {
+    outcome(message).map_err(|error| Fault(Error::from(error).in_file(path)))
+}
+
+/// Tables and indexes get over some failures, so Java holds their exceptions back for [`throw_if_held`].
+pub fn outcome(message: &Writer) -> io::Result<Reader> {
+    let mut answer = Reader::of(host::ask(message.as_bytes())?);
+    let garbled = |fault: Fault| io::Error::other(fault.0);
+    let kind = match answer.text().map_err(garbled)?.as_str() {
+        "answer" => return Ok(answer),
         "denied" => io::ErrorKind::PermissionDenied,
         "missing" => io::ErrorKind::NotFound,
         _ => io::ErrorKind::Other,
     };
-    let exception = HeldException { number: answer.number()? };
-    Err(Fault(Error::from(io::Error::new(kind, exception)).at(path)))
+    let (number, text) = (answer.number().map_err(garbled)?, answer.text().map_err(garbled)?);
+    Err(io::Error::new(kind, HeldException { number, text }))
 }
 
 #[derive(Debug)]
 struct HeldException {
     number: i64,
+    text: String,
 }
 
 impl fmt::Display for HeldException {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the file system threw an exception")
+        f.write_str(&self.text)
     }
 }
 
@@ -118,17 +171,20 @@ impl std::error::Error for HeldException {}
 /// If `error` comes of an exception that Java held back, leaves that exception pending.
 pub fn throw_if_held(error: &Error) {
     let cause = error.io_error().and_then(io::Error::get_ref);
-    if let Some(HeldException { number }) = cause.and_then(|cause| cause.downcast_ref()) {
+    if let Some(HeldException { number, .. }) = cause.and_then(|cause| cause.downcast_ref()) {
         let _ = ask(Writer::default().text("throw").number(*number));
     }
 }
 
-/// A file's path, size and version.
+/// A file's path, size, version, tag and change time.
 pub fn write_entry<'a>(output: &'a mut Writer, file: &Entry) -> &'a mut Writer {
+    let since_1970 = file.change_time().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     output
         .text(file.path())
         .number(file.size_bytes())
         .list(file.version().as_slice(), |to, text| to.text(text))
+        .list(file.tag().as_slice(), |to, text| to.text(text))
+        .list(since_1970.as_slice(), |to, time| to.number(time.as_secs()).number(time.subsec_nanos()))
 }
 
 /// A folder has the size -1.
@@ -140,6 +196,13 @@ pub fn read_entry(input: &mut Reader) -> Result<Entry> {
     };
     if let Some(version) = input.optional(Reader::text)? {
         entry = entry.with_version(version);
+    }
+    if let Some(tag) = input.optional(Reader::text)? {
+        entry = entry.with_tag(tag);
+    }
+    if let Some((seconds, nanos)) = input.optional(|input| Ok((input.number::<i64>()?, input.number()?)))? {
+        // A time before 1970 is as good as none.
+        entry = entry.with_change_time(UNIX_EPOCH + Duration::new(seconds.try_into().unwrap_or(0), nanos));
     }
     Ok(match (input.optional(Reader::text)?, input.flag()?) {
         (Some(target), true) => entry.with_link_target(target),

@@ -11,6 +11,7 @@ use crate::{
     guard::{Fault, internal, natives},
     handle::Handle,
     host::with_host,
+    index::{matches_to_java, options_for},
     scan::{hold, read_options, read_settings},
     storage::{file_system, throw_if_held, write_entry},
     task,
@@ -71,11 +72,22 @@ natives! {
         task::to_java(env, &file.ok_or_else(|| internal("no such file"))?.task()?)
     }
 
-    fn tableScan(env, class, table: Handle, message: JByteArray<'local>, lists: JObject<'local>) -> Handle {
-        let (Table { table, is_hosted }, mut input) = (table.get()?, Reader::new(env, &message)?);
-        let (settings, schema) = (read_settings(&mut input, *is_hosted)?, table.schema());
-        let context = Context { env, class, lists: &lists, schema: &schema };
-        let (options, _) = read_options(&mut input, settings, &context)?;
-        Ok(hold(table.scan(&options)?))
+    fn tableMatchingTasks(
+        env, class, table: Handle, message: JByteArray<'local>, lists: JObject<'local>, host: JObject<'local>
+    ) -> JByteArray<'local> {
+        let Table { table, is_hosted } = table.get()?;
+        let context = Context { env, class, lists: &lists, schema: &table.schema() };
+        let options = options_for(&context, &message, *is_hosted)?;
+        let (tasks, used) = with_host(env, class, &host, || table.matching_tasks(&options))?;
+        matches_to_java(env, &tasks, &used)
+    }
+
+    fn tableScan(
+        env, class, table: Handle, message: JByteArray<'local>, lists: JObject<'local>, host: JObject<'local>
+    ) -> Handle {
+        let Table { table, is_hosted } = table.get()?;
+        let context = Context { env, class, lists: &lists, schema: &table.schema() };
+        let options = options_for(&context, &message, *is_hosted)?;
+        Ok(hold(with_host(env, class, &host, || table.scan(&options))?))
     }
 }

@@ -53,6 +53,7 @@ natives! {
     fn taskDescribe(env, _, task: JByteArray<'local>) -> JByteArray<'local> {
         let (task, mut output) = (from_java(env, &task)?, Writer::default());
         write_entry(&mut output, task.file()).number(task.split().start).number(task.split().end);
+        output.list(task.row_groups().as_slice(), |to, groups| to.list(groups, |to, group| to.number(*group)));
         if let Some(row) = task.constants() {
             write_schema(&mut output, &row.schema())?;
         }

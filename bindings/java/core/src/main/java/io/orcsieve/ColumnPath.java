@@ -110,6 +110,11 @@ public final class ColumnPath implements Serializable {
     return Predicate.sql("IP_IN_CIDR(" + this + ", '" + range.replace("'", "''") + "')");
   }
 
+  /** {@code IP_IN_CIDR_FILE(column, list)}, for a list that has been read. */
+  public Predicate inCidr(ListFile ranges) {
+    return Predicate.leaf(ranges.write(test("ranges")));
+  }
+
   private Predicate compare(String operator, Object value) {
     Wire wire = test(operator);
     Literals.write(wire, value);

@@ -1,15 +1,18 @@
 package io.orcsieve;
 
+import java.io.Closeable;
 import java.io.IOException;
 import java.io.Serializable;
 import java.nio.ByteBuffer;
+import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 
 /**
  * Folders and files for a {@link Table} or a scan of {@link FileTask}s, named by paths whose parts
  * are separated by {@code /}. It is called only on the thread that called the library, and whatever
- * it throws comes back out of that call as it is.
+ * it throws comes back out of that call as it is, unless a scan can do without: an {@link Index}
+ * that cannot be read is passed over with a {@link IndexUse#warning warning}.
  *
  * <p>A table also looks for markers, such as {@code _delta_log}, in the folders above its paths.
  * There an {@link java.nio.file.AccessDeniedException}, {@link java.nio.file.NoSuchFileException},
@@ -73,6 +76,45 @@ public interface FileSystem {
     return folder;
   }
 
+  /**
+   * Begins a file at {@code path}, where nothing is yet, and makes its folder if need be. Only an
+   * {@link Index} is written this way. Where files have owners, no one else may read it at first.
+   */
+  default Upload create(String path) throws IOException {
+    throw new IOException(path + ": this file system cannot write");
+  }
+
+  /**
+   * Lets those read the file at {@code path}, which {@link #create} made, who can read all of
+   * {@code files}, and no one else. The default does nothing, which suits a store whose policy goes
+   * by folders.
+   */
+  default void shareLike(String path, List<Entry> files) throws IOException {}
+
+  /** Deletes a file or an empty folder. If nothing is there, that is no error. */
+  default void delete(String path) throws IOException {
+    throw new IOException(path + ": this file system cannot write");
+  }
+
+  /** A file being written, which appears whole or not at all. The library always closes it. */
+  interface Upload extends Closeable {
+    /**
+     * What its name starts with, if it must have one meanwhile. Tables skip such a file, and the
+     * builder of an index deletes one that was abandoned.
+     */
+    String UNFINISHED_PREFIX = ".orcsieve-";
+
+    /** Adds all of {@code bytes}. */
+    void write(byte[] bytes) throws IOException;
+
+    /** Makes the file durable, and gives it its name. */
+    void commit() throws IOException;
+
+    /** Leaves nothing behind, unless the file was committed. */
+    @Override
+    void close() throws IOException;
+  }
+
   /** A file or a folder. Each {@code with} method returns a changed copy. */
   final class Entry implements Serializable {
     private static final long serialVersionUID = 1;
@@ -80,20 +122,25 @@ public interface FileSystem {
 
     private final String path;
     private final long sizeBytes;
-    private final String version;
-    private final String realPath;
-    private final boolean isLink;
+    private String version;
+    private String tag;
+    private Instant changeTime;
+    private String realPath;
+    private boolean isLink;
 
-    private Entry(String path, long sizeBytes, String version) {
-      this(path, sizeBytes, version, null, false);
-    }
-
-    private Entry(String path, long sizeBytes, String version, String realPath, boolean isLink) {
+    private Entry(String path, long sizeBytes) {
       this.path = Objects.requireNonNull(path);
       this.sizeBytes = sizeBytes;
-      this.version = version;
-      this.realPath = realPath;
-      this.isLink = isLink;
+    }
+
+    private Entry copy() {
+      Entry copy = new Entry(path, sizeBytes);
+      copy.version = version;
+      copy.tag = tag;
+      copy.changeTime = changeTime;
+      copy.realPath = realPath;
+      copy.isLink = isLink;
+      return copy;
     }
 
     /** A file of that length. */
@@ -101,27 +148,52 @@ public interface FileSystem {
       if (sizeBytes < 0) {
         throw OrcSieveException.invalid(path + ": its length is " + sizeBytes);
       }
-      return new Entry(path, sizeBytes, null);
+      return new Entry(path, sizeBytes);
     }
 
     /** A folder. */
     public static Entry folder(String path) {
-      return new Entry(path, FOLDER, null);
+      return new Entry(path, FOLDER);
     }
 
     /** Attaches what tells later that the file has changed, such as its time or its ETag. */
     public Entry withVersion(String version) {
-      return new Entry(path, sizeBytes, Objects.requireNonNull(version), realPath, isLink);
+      Entry copy = copy();
+      copy.version = Objects.requireNonNull(version);
+      return copy;
+    }
+
+    /**
+     * Attaches text that is sure to differ once the content does, and that every client of the
+     * store spells alike, such as an ETag without its quotes. An {@link Index} covers only files
+     * with a tag or a change time.
+     */
+    public Entry withTag(String tag) {
+      Entry copy = copy();
+      copy.tag = Objects.requireNonNull(tag);
+      return copy;
+    }
+
+    /** Attaches when the store itself last saw the file change. It stands in for a missing tag. */
+    public Entry withChangeTime(Instant changeTime) {
+      Entry copy = copy();
+      copy.changeTime = Objects.requireNonNull(changeTime);
+      return copy;
     }
 
     /** Attaches the name that all paths to this file or folder share. */
     public Entry withRealPath(String realPath) {
-      return new Entry(path, sizeBytes, version, Objects.requireNonNull(realPath), false);
+      Entry copy = copy();
+      copy.realPath = Objects.requireNonNull(realPath);
+      copy.isLink = false;
+      return copy;
     }
 
     /** Marks this as a symbolic link to what has that real path. */
     public Entry withLinkTarget(String realPath) {
-      return new Entry(path, sizeBytes, version, Objects.requireNonNull(realPath), true);
+      Entry copy = withRealPath(realPath);
+      copy.isLink = true;
+      return copy;
     }
 
     /** The whole path or URL. */
@@ -144,13 +216,32 @@ public interface FileSystem {
       return version;
     }
 
+    /** What {@link #withTag} attached, or null. */
+    public String tag() {
+      return tag;
+    }
+
+    /** What {@link #withChangeTime} attached, or null. */
+    public Instant changeTime() {
+      return changeTime;
+    }
+
     /** Native code sends back no real path. */
     static Entry read(ByteBuffer input) {
-      return new Entry(Wire.text(input), input.getLong(), Wire.optionalText(input));
+      Entry entry = new Entry(Wire.text(input), input.getLong());
+      entry.version = Wire.optionalText(input);
+      entry.tag = Wire.optionalText(input);
+      if (Wire.count(input) > 0) {
+        entry.changeTime = Instant.ofEpochSecond(input.getLong(), input.getLong());
+      }
+      return entry;
     }
 
     Wire write(Wire wire) {
       wire.string(path).number(sizeBytes).optional(version, Wire::string);
+      wire.optional(tag, Wire::string);
+      wire.optional(
+          changeTime, (to, time) -> to.number(time.getEpochSecond()).number(time.getNano()));
       return wire.optional(realPath, Wire::string).number(isLink ? 1 : 0);
     }
 

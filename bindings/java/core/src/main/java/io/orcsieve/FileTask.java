@@ -136,6 +136,11 @@ public final class FileTask implements Serializable {
     return describe().splitEnd;
   }
 
+  /** The only row groups to read, ascending, or null for all. */
+  public long[] rowGroups() {
+    return describe().rowGroups;
+  }
+
   /** Each constant column's value, as {@link Column#get} gives it. */
   public Map<String, Object> constants() {
     Map<String, Object> constants = new LinkedHashMap<>();
@@ -160,12 +165,14 @@ public final class FileTask implements Serializable {
     final Entry file;
     final long splitStart;
     final long splitEnd;
+    final long[] rowGroups;
     final Type constantColumns;
 
     Description(ByteBuffer input) {
       file = Entry.read(input);
       splitStart = input.getLong();
       splitEnd = input.getLong();
+      rowGroups = Wire.count(input) > 0 ? Wire.numbers(input) : null;
       constantColumns = input.hasRemaining() ? new Type(input) : null;
     }
   }

@@ -70,6 +70,10 @@ public final class ListFile {
     return addresses(Native.rangesParse(new Wire().list(texts, Wire::string).toBytes()));
   }
 
+  Wire write(Wire wire) {
+    return wire.bytes(name).bytes(file);
+  }
+
   private List<String> entries(boolean areTexts) {
     return Arrays.asList(Wire.text(Native.listEntries(name, file, areTexts)).split("\n"));
   }

@@ -36,7 +36,28 @@ final class Native {
 
   static native byte[] tableTask(long table, int number);
 
-  static native long tableScan(long table, byte[] options, ListSource[] lists) throws IOException;
+  static native byte[] tableMatchingTasks(
+      long table, byte[] options, ListSource[] lists, HostFiles host) throws IOException;
+
+  static native long tableScan(long table, byte[] options, ListSource[] lists, HostFiles host)
+      throws IOException;
+
+  static native byte[] indexCall(byte[] request, HostFiles host) throws IOException;
+
+  static native byte[] indexNarrow(byte[] plan, byte[] options, ListSource[] lists, HostFiles host)
+      throws IOException;
+
+  static native byte[] localFile(byte[] path) throws IOException;
+
+  static native long localCreate(byte[] path) throws IOException;
+
+  static native void localWrite(long upload, byte[] bytes) throws IOException;
+
+  static native void localCommit(long upload) throws IOException;
+
+  static native void localShareLike(byte[] pathAndFiles) throws IOException;
+
+  static native void localDelete(byte[] path) throws IOException;
 
   static native byte[] taskCreate(byte[] file);
 
@@ -51,11 +72,14 @@ final class Native {
   static native long scanTasks(byte[] plan, byte[] options, ListSource[] lists, boolean isHosted)
       throws IOException;
 
-  static native long scanOpen(long file, byte[] options, ListSource[] lists) throws IOException;
+  static native long scanOpen(long file, byte[] rowGroups, byte[] options, ListSource[] lists)
+      throws IOException;
 
   static native byte[] scanSchemas(long scan);
 
   static native byte[] scanExplain(long scan);
+
+  static native byte[] scanIndexUse(long scan);
 
   static native Object[] scanStep(long scan, HostFiles host, long batchesTaken) throws IOException;
 

@@ -73,8 +73,15 @@ public final class OrcFile implements AutoCloseable {
    * fail at the first {@link Scan#next}.
    */
   public Scan scan(ScanOptions options) throws IOException {
+    return scanRowGroups(null, options);
+  }
+
+  /** Scans only these {@link FileTask#rowGroups row groups}, or with null all. */
+  public Scan scanRowGroups(long[] rowGroups, ScanOptions options) throws IOException {
+    byte[] part = new Wire().optional(rowGroups, Wire::numbers).toBytes();
     long scan =
-        handle.call(file -> options.bind((wire, lists) -> Native.scanOpen(file, wire, lists)));
+        handle.call(
+            file -> options.bind((wire, lists) -> Native.scanOpen(file, part, wire, lists)));
     return new Scan(scan, host);
   }
 

@@ -140,12 +140,12 @@ public final class Predicate implements Serializable {
   }
 
   /** A native call whose message ends with a predicate. */
-  interface Binder {
-    long bind(byte[] message, ListSource[] lists) throws IOException;
+  interface Binder<T> {
+    T bind(byte[] message, ListSource[] lists) throws IOException;
   }
 
   /** Adds this predicate to {@code message}, and keeps what it holds alive for the call. */
-  long bind(Wire message, Binder binder) throws IOException {
+  <T> T bind(Wire message, Binder<T> binder) throws IOException {
     List<Predicate> holders = new ArrayList<>();
     try {
       write(message, holders);

@@ -102,6 +102,11 @@ public final class Scan implements AutoCloseable {
     return Wire.text(call(Native::scanExplain));
   }
 
+  /** What the table's {@link Index} did for a scan that a {@link Table} started. */
+  public IndexUse indexUse() {
+    return new IndexUse(Wire.input(call(Native::scanIndexUse)));
+  }
+
   /**
    * The next batch, which the caller closes, or null at the end. With mask columns it may be {@link
    * Batch#isProbe a probe}. A scan that has failed keeps failing.

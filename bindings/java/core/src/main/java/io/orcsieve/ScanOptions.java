@@ -82,6 +82,11 @@ public final class ScanOptions implements Serializable {
     return withSetting("split_start", start).withSetting("split_end", end);
   }
 
+  /** Whether a {@link Table} uses its {@link Index}, as it does by default. */
+  public ScanOptions withIndex(boolean usesIndex) {
+    return withSetting("index", usesIndex);
+  }
+
   /** Adds a column to the result, after the others, with the path of each row's file. */
   public ScanOptions withFileColumn(String name) {
     return withSetting("file_column", name);
@@ -124,7 +129,7 @@ public final class ScanOptions implements Serializable {
     return new Wire().settings(settings);
   }
 
-  long bind(Predicate.Binder binder) throws IOException {
+  <T> T bind(Predicate.Binder<T> binder) throws IOException {
     Wire wire = writeSettings();
     for (ColumnPath[] paths : Arrays.asList(columns, maskColumns)) {
       wire.number(paths == null ? 0 : 1);

@@ -70,7 +70,7 @@ public final class Table implements AutoCloseable {
     this.fileSystem = fileSystem;
     byte[] place =
         new Wire().list(paths, Wire::string).optional(folderAround, Wire::string).toBytes();
-    try (HostFiles host = HostFiles.of(fileSystem)) {
+    try (HostFiles host = HostFiles.holdingExceptions(fileSystem)) {
       long table = options.bind((wire, lists) -> Native.tableOpen(place, wire, lists, host));
       handle = new Handle(this, "table", table);
     }
@@ -155,13 +155,30 @@ public final class Table implements AutoCloseable {
   }
 
   /**
-   * Scans the files in their order; a split applies to each. A file that has changed since it was
-   * listed is an error.
+   * The {@link #tasks} that the table's {@link Index} does not rule out for the filter of {@code
+   * options}, each with only the row groups that can match. Their scans still need that filter.
+   */
+  public MatchingTasks matchingTasks(ScanOptions options) throws IOException {
+    try (HostFiles host = HostFiles.holdingExceptions(fileSystem)) {
+      return new MatchingTasks(
+          handle.call(
+              table ->
+                  options.bind(
+                      (wire, lists) -> Native.tableMatchingTasks(table, wire, lists, host))));
+    }
+  }
+
+  /**
+   * Asks the table's {@link Index}, and scans the files in their order; a split applies to each. A
+   * file that has changed since it was listed is an error.
    */
   public Scan scan(ScanOptions options) throws IOException {
-    return new Scan(
-        handle.call(table -> options.bind((wire, lists) -> Native.tableScan(table, wire, lists))),
-        HostFiles.of(fileSystem));
+    try (HostFiles host = HostFiles.holdingExceptions(fileSystem)) {
+      long scan =
+          handle.call(
+              table -> options.bind((wire, lists) -> Native.tableScan(table, wire, lists, host)));
+      return new Scan(scan, HostFiles.of(fileSystem));
+    }
   }
 
   /** Frees the listing once no scan needs it. */

@@ -7,12 +7,15 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.CharBuffer;
 import java.nio.charset.CharacterCodingException;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
 
 /**
  * Messages to and from native code: little-endian 64-bit numbers, and bytes and lists after their
@@ -99,10 +102,22 @@ final class Wire {
     return numbers;
   }
 
-  static String text(ByteBuffer input) {
+  static byte[] bytes(ByteBuffer input) {
     byte[] bytes = new byte[count(input)];
     input.get(bytes);
-    return text(bytes);
+    return bytes;
+  }
+
+  static String text(ByteBuffer input) {
+    return text(bytes(input));
+  }
+
+  static <T> List<T> list(ByteBuffer input, Function<ByteBuffer, T> read) {
+    List<T> items = new ArrayList<>();
+    for (int left = count(input); left > 0; left--) {
+      items.add(read.apply(input));
+    }
+    return Collections.unmodifiableList(items);
   }
 
   static String optionalText(ByteBuffer input) {

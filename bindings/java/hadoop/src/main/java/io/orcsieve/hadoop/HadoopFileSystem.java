@@ -1,5 +1,6 @@
 package io.orcsieve.hadoop;
 
+import io.orcsieve.LocalFiles;
 import io.orcsieve.Storage;
 import java.io.File;
 import java.io.FileNotFoundException;
@@ -7,8 +8,11 @@ import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
@@ -103,22 +107,33 @@ public final class HadoopFileSystem implements io.orcsieve.FileSystem {
     return local == null ? qualified.toString() : "file:" + local.getCanonicalPath();
   }
 
-  private static File localFile(Path qualified) {
+  static File localFile(Path qualified) {
     boolean isLocal = "file".equals(qualified.toUri().getScheme());
     return isLocal ? new File(qualified.toUri().getPath()) : null;
   }
 
   private static Entry entry(String path, FileStatus status) throws IOException {
-    Entry entry =
-        status.isDirectory()
-            ? Entry.folder(path)
-            : Entry.file(path, status.getLen())
-                .withVersion(Long.toString(status.getModificationTime()));
+    Entry entry = status.isDirectory() ? Entry.folder(path) : fileEntry(path, status);
     File local = localFile(status.getPath());
     String realPath = realPath(status.getPath());
     return local != null && Files.isSymbolicLink(local.toPath())
         ? entry.withLinkTarget(realPath)
         : entry.withRealPath(realPath);
+  }
+
+  static Entry fileEntry(String path, FileStatus status) throws IOException {
+    String version = Long.toString(status.getModificationTime());
+    return Tags.stamped(Entry.file(path, status.getLen()).withVersion(version), status);
+  }
+
+  /**
+   * The files at {@code paths} as they are now, by path, for {@link io.orcsieve.Index#narrow}. All
+   * lie below {@code folder}, and those that are gone are left out. It takes one flat listing on
+   * S3, and elsewhere lists their folders in parallel.
+   */
+  public Map<String, Entry> files(String folder, Collection<String> paths) throws IOException {
+    Path top = toPath(folder);
+    return CurrentFiles.of(top.getFileSystem(conf), top, paths);
   }
 
   /** An entry's version is its modification time, in milliseconds since 1970. */
@@ -131,8 +146,49 @@ public final class HadoopFileSystem implements io.orcsieve.FileSystem {
     return storage;
   }
 
+  @Override
+  public Upload create(String path) throws IOException {
+    Path file = qualified(path);
+    File local = localFile(file);
+    return local != null
+        ? LocalFiles.create(local.getPath())
+        : new HadoopUpload(file.getFileSystem(conf), file);
+  }
+
+  @Override
+  public void shareLike(String path, List<Entry> files) throws IOException {
+    Path file = qualified(path);
+    List<Path> models = new ArrayList<>();
+    for (Entry model : files) {
+      models.add(qualified(model.path()));
+    }
+    if (localFile(file) == null) {
+      Sharing.shareLike(file.getFileSystem(conf), file, models);
+    } else {
+      List<String> onDisk =
+          models.stream().map(model -> localFile(model).getPath()).collect(Collectors.toList());
+      LocalFiles.shareLike(localFile(file).getPath(), onDisk);
+    }
+  }
+
+  @Override
+  public void delete(String path) throws IOException {
+    Path file = qualified(path);
+    FileSystem fileSystem = file.getFileSystem(conf);
+    if (localFile(file) != null) {
+      LocalFiles.delete(localFile(file).getPath());
+    } else if (!fileSystem.delete(file, false) && fileSystem.exists(file)) {
+      throw new IOException(path + ": it cannot be deleted");
+    }
+  }
+
+  private Path qualified(String name) throws IOException {
+    Path path = toPath(name);
+    return path.getFileSystem(conf).makeQualified(path);
+  }
+
   /** An S3 server may list a time in milliseconds, but HTTP gives it in whole seconds. */
-  private static boolean isOfTime(String version, long modifiedMillis) {
+  static boolean isOfTime(String version, long modifiedMillis) {
     if (!version.matches("-?\\d{1,18}")) {
       return false;
     }

@@ -98,6 +98,17 @@ public final class HadoopStorage implements Storage, Closeable {
     return status.getLen();
   }
 
+  /**
+   * Whether this is the version of the file that {@link HadoopFileSystem} gave as {@code entry}.
+   */
+  public boolean isVersion(io.orcsieve.FileSystem.Entry entry) throws IOException {
+    String tag = HadoopFileSystem.fileEntry(name(), status).tag();
+    return entry.sizeBytes() == sizeBytes()
+        && (tag != null && entry.tag() != null
+            ? tag.equals(entry.tag())
+            : HadoopFileSystem.isOfTime(entry.version(), modifiedMillis()));
+  }
+
   long modifiedMillis() {
     return status.getModificationTime();
   }

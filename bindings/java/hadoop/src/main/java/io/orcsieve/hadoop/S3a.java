@@ -1,7 +1,6 @@
 package io.orcsieve.hadoop;
 
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.fs.EtagSource;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 
@@ -28,15 +27,6 @@ final class S3a {
     Configuration conf = fileSystem.getConf();
     return conf.getTrimmed("fs.s3a.change.detection.source", "").equalsIgnoreCase("etag")
         && conf.getTrimmed("fs.s3a.change.detection.mode", "").matches("(?i)server|client")
-        && hasEtag(status);
-  }
-
-  private static boolean hasEtag(FileStatus status) {
-    try {
-      String etag = status instanceof EtagSource ? ((EtagSource) status).getEtag() : null;
-      return etag != null && !etag.replace("\"", "").isEmpty();
-    } catch (NoClassDefFoundError olderThanHadoop332) {
-      return false;
-    }
+        && Tags.etag(status) != null;
   }
 }

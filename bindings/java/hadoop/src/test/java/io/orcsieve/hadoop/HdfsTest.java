@@ -5,6 +5,8 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.orcsieve.Index;
+import io.orcsieve.IndexOptions;
 import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -16,7 +18,9 @@ import java.util.Random;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FSDataOutputStream;
+import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.permission.AclEntry;
 import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.hdfs.DistributedFileSystem;
 import org.apache.hadoop.hdfs.MiniDFSCluster;
@@ -99,6 +103,40 @@ class HdfsTest {
     assertTrue(hdfs.getFileStatus(path).isErasureCoded());
     assertFalse(lendsOneStreamTwice(path));
     assertReadsRightly(path);
+  }
+
+  /** The permissions of the one segment, after an update. */
+  private static String sharedAs(Index index) throws IOException {
+    index.update(new IndexOptions().withColumns("id"));
+    FileStatus[] segments = hdfs.listStatus(new Path("/indexed/_orcsieve"));
+    assertEquals(1, segments.length);
+    return segments[0].getPermission().toString();
+  }
+
+  @Test
+  void anIndexIsNoMoreReadableThanItsFilesAndNoticesOneThatIsReplaced() throws IOException {
+    Configuration conf = hdfs.getConf();
+    Path file = new Path("/indexed/day=1/part");
+    Tables.putPeople(file.toString(), conf);
+    Tables.putPeople("/indexed/day=2/part", conf);
+    Index index = Index.of(new HadoopFileSystem(conf), "/indexed");
+    assertEquals("rw-r--r--", sharedAs(index));
+    hdfs.setPermission(file.getParent(), new FsPermission("750"));
+    assertEquals("rw-r-----", sharedAs(index));
+    hdfs.setOwner(file.getParent(), null, "others");
+    assertEquals("rw-------", sharedAs(index));
+    hdfs.setPermission(file.getParent(), new FsPermission("755"));
+    assertEquals("rw-r--r--", sharedAs(index));
+    hdfs.modifyAclEntries(file, AclEntry.parseAclSpec("user:spy:---", true));
+    assertEquals("rw-------", sharedAs(index));
+
+    assertEquals(2, index.status().columns().get(0).filesCovered());
+    long modifiedMillis = hdfs.getFileStatus(file).getModificationTime();
+    Tables.putPeople(file.toString(), conf);
+    hdfs.setTimes(file, modifiedMillis, -1);
+    assertEquals(1, index.status().columns().get(0).filesCovered());
+    index.remove();
+    assertFalse(hdfs.exists(new Path("/indexed/_orcsieve")));
   }
 
   @Test
