@@ -30,19 +30,21 @@ mod flat_listing;
 mod object;
 mod runtime;
 mod stores;
+mod upload;
 
 use std::sync::Arc;
 
 use object_store::{ObjectStore, ObjectStoreExt};
 use orcsieve::{
     Error, Result,
-    storage::{Entry, FileSystem, LocalFileSystem, Source},
+    storage::{Entry, FileSystem, LocalFileSystem, Source, Upload},
 };
 
 use crate::{
     object::{MAX_REQUESTS, Object, entry},
     runtime::{block_on, io_error},
     stores::{Stores, real_url, split_url},
+    upload::NewObject,
 };
 
 /// Whether `path` has the form `scheme://...`, and so is not on the local disk.
@@ -56,7 +58,8 @@ pub fn is_url(path: &str) -> bool {
 /// Reads `s3://`, `gs://` and `az://` URLs from their stores, and other paths from the local disk.
 ///
 /// Calls block. The first use of a URL starts the threads that drive the network. Failed requests
-/// are retried; a read returns all its bytes, from the object as it was listed, or an error.
+/// are retried; a read returns all its bytes, from the object as it was listed, or an error. It writes only
+/// a table's [index](orcsieve::index).
 #[derive(Debug)]
 pub struct CloudFileSystem {
     stores: Stores,
@@ -144,6 +147,24 @@ impl FileSystem for CloudFileSystem {
             files.push(with_real_url(entry(path, meta)));
         }
         Ok(Some(files))
+    }
+
+    fn create(&self, path: &str) -> Result<Box<dyn Upload>> {
+        let Some((store, key)) = self.stores.locate(path)? else { return self.local.create(path) };
+        Ok(Box::new(NewObject::new(store, key, path)))
+    }
+
+    /// In a store, the bucket's policy decides.
+    fn share_like(&self, path: &str, files: &[&Entry]) -> Result<()> {
+        if is_url(path) { Ok(()) } else { self.local.share_like(path, files) }
+    }
+
+    fn delete(&self, path: &str) -> Result<()> {
+        let Some((store, key)) = self.stores.locate(path)? else { return self.local.delete(path) };
+        match block_on(store.delete(&key))? {
+            Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(()),
+            Err(error) => Err(Error::from(io_error(error)).at(path)),
+        }
     }
 }
 
