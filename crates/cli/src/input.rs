@@ -4,7 +4,7 @@ use std::{num::NonZeroUsize, sync::Arc, thread};
 
 use clap::{Args, ValueEnum};
 use orcsieve::{
-    Error, Result, ScanOptions, SchemaMatch, Table, TableOptions, TimestampUnit,
+    Error, Result, Scan, ScanOptions, SchemaMatch, Table, TableOptions, TimestampUnit,
     arrow::datatypes::SchemaRef,
     parse_schema,
     storage::{FileSystem, IoPolicy, LocalFileSystem},
@@ -12,7 +12,7 @@ use orcsieve::{
 use orcsieve_cloud::{CloudFileSystem, is_url};
 use orcsieve_sql::SqlFilter;
 
-use crate::{note, progress::Progress, sizes};
+use crate::{note, progress::Progress, sizes, text::printable};
 
 /// The flags of every command that reads a table.
 #[derive(Args)]
@@ -29,6 +29,10 @@ pub struct ReadArguments {
     /// The unit of timestamps: auto, s, ms, us, ns, or exact for decimal seconds [default: auto]
     #[arg(long, value_name = "UNIT")]
     pub timestamp_unit: Option<TimestampUnit>,
+
+    /// Leave the table's index alone, and read as if it had none
+    #[arg(long)]
+    no_index: bool,
 
     /// How to ask for bytes [default: remote for URLs and with --max-gap or --max-waste, else local]
     #[arg(long, value_name = "POLICY")]
@@ -53,6 +57,23 @@ enum Io {
 
 fn parse_ratio(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|ratio| *ratio >= 0.0).ok_or("expected a number that is 0 or more")
+}
+
+/// What `--threads` says, or its default.
+pub fn threads_or_cores(threads: Option<u16>) -> usize {
+    threads.map_or_else(|| thread::available_parallelism().map_or(1, NonZeroUsize::get), usize::from)
+}
+
+/// Starts a scan, and says so if a part of the table's index could not be read.
+pub fn start_scan(table: &Table, options: &ScanOptions) -> Result<Scan> {
+    let scan = {
+        let _progress = Progress::start("Searching the index", || (0, 0));
+        table.scan(options)?
+    };
+    if let Some(warning) = &scan.index_use().warning {
+        note(&format!("warning: {}", printable(warning)));
+    }
+    Ok(scan)
 }
 
 /// The local disk, and the object stores if a path is a URL.
@@ -99,7 +120,7 @@ pub struct Input {
 
 impl ReadArguments {
     pub fn threads(&self) -> usize {
-        self.threads.map_or_else(|| thread::available_parallelism().map_or(1, NonZeroUsize::get), usize::from)
+        threads_or_cores(self.threads)
     }
 
     /// Opens the table under `paths`, and plans `filter` against its columns.
@@ -121,7 +142,7 @@ impl ReadArguments {
 
     /// Says why a scan of `table` read from files that its filter had ruled out, if it did.
     pub fn note_pruned_tails(&self, table: &Table) {
-        let files = table.listing().pruned_files().len() as u64;
+        let files = table.pruned_tails_read();
         if self.schema.is_none() && files > 0 {
             let files = sizes::counted(files, "skipped file");
             note(&format!("the table's columns took the tail of {files} too; --schema saves that"));
@@ -133,7 +154,7 @@ impl ReadArguments {
     }
 
     fn scan_options(&self) -> Result<ScanOptions> {
-        let mut options = ScanOptions::default().with_threads(self.threads());
+        let mut options = ScanOptions::default().with_threads(self.threads()).with_index(!self.no_index);
         if let Some(schema) = self.schema()? {
             options = options.with_schema(schema, SchemaMatch::ByName);
         }

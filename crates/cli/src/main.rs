@@ -1,8 +1,10 @@
 //! The orcsieve command.
 
 mod demo;
+mod index;
 mod input;
 mod inspect;
+mod names;
 mod output;
 mod plan;
 mod progress;
@@ -36,6 +38,8 @@ struct Arguments {
 enum Command {
     /// Print the rows of a table that match a filter
     Scan(scan::Arguments),
+    /// Build or update an exact index, with which a scan opens only the files that hold its keys
+    Index(index::Arguments),
     /// Cut a table's keys into balanced tasks that make few files
     Plan(plan::Arguments),
     /// Show a file's schema, writer, stripes and the bytes of each column
@@ -56,6 +60,7 @@ fn run() -> Result<()> {
     };
     match arguments.command {
         Command::Scan(arguments) => scan::run(&arguments),
+        Command::Index(arguments) => index::run(&arguments),
         Command::Plan(arguments) => plan::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Write(arguments) => write::run(&arguments),

@@ -17,8 +17,8 @@ use orcsieve_sql::SqlFilter;
 use serde_json::{Map, Value};
 
 use crate::{
-    input::{Input, ReadArguments},
-    note,
+    input::{Input, ReadArguments, start_scan},
+    names, note,
     output::Output,
     progress::Progress,
     rows::{Format, RowWriter},
@@ -86,9 +86,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if let Some(limit) = arguments.limit {
         options = options.with_limit(limit);
     }
-    let scan = table.scan(&options.with_memory_bytes(arguments.memory_bytes()))?;
+    let scan = start_scan(&table, &options.with_memory_bytes(arguments.memory_bytes()))?;
     if arguments.explain {
-        let (files, pruned) = (table.files().len() as u64, table.folders_pruned());
+        let (files, pruned) =
+            (table.files().len() as u64 - scan.index_use().files_pruned, table.folders_pruned());
         let found =
             format!("{} to scan, {} pruned", counted(files, "file"), counted(pruned, "partition folder"));
         return Output::stdout()?.finish_with(&format!("{found}\n{}", scan.explain()));
@@ -113,6 +114,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut writer =
         RowWriter::new(format, schema, output, arguments.escape_formulas, arguments.read.threads())?;
     let monitor = scan.monitor();
+    let has_index = filter.is_some() && !scan.index_use().notes.is_empty();
     let progress = Progress::start("Scanning", {
         let monitor = monitor.clone();
         move || {
@@ -136,6 +138,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         stats.finish_with(&format!("{:#}", Value::Object(figures)))?;
     }
     note(&summary(&metrics, table.folders_pruned(), elapsed));
+    if has_index {
+        note(&index_summary(&metrics));
+    }
     arguments.read.note_pruned_tails(&table);
     if escaped_cells > 0 {
         note(&format!(
@@ -152,13 +157,9 @@ impl Arguments {
         self.memory.map_or(default, |size| size.try_into().unwrap_or(usize::MAX))
     }
 
-    /// The selected names, without the spaces and SQL quotes around them unless a column has those.
     fn columns<'a>(&'a self, schema: &Schema) -> Vec<&'a str> {
-        let names: HashSet<_> = schema.fields().iter().map(|field| field.name()).collect();
-        let bare = |name: &'a String| match names.contains(name) {
-            true => name.as_str(),
-            false => name.trim().trim_matches(['`', '"']),
-        };
+        let known: HashSet<_> = schema.fields().iter().map(|field| field.name().as_str()).collect();
+        let bare = |typed: &'a String| names::bare(typed, |name| known.contains(name));
         if self.select == ["*"] { Vec::new() } else { self.select.iter().map(bare).collect() }
     }
 }
@@ -170,6 +171,17 @@ fn untyped(known: &Schema, columns: &[&str]) -> SchemaRef {
         Err(_) => Field::new(*name, DataType::Null, true),
     };
     Arc::new(Schema::new(columns.iter().map(field).collect::<Fields>()))
+}
+
+fn index_summary(metrics: &ScanMetrics) -> String {
+    let cost =
+        format!("{} in {}", bytes(metrics.index_bytes_read), counted(metrics.index_requests, "request"));
+    let why = if metrics.files_indexed < metrics.files_total { "; --explain says why" } else { "" };
+    format!(
+        "the index took {cost}, and answered for {} of {}{why}",
+        count(metrics.files_indexed),
+        counted(metrics.files_total, "file"),
+    )
 }
 
 fn summary(metrics: &ScanMetrics, folders_pruned: u64, elapsed: Duration) -> String {
@@ -190,14 +202,27 @@ fn summary(metrics: &ScanMetrics, folders_pruned: u64, elapsed: Duration) -> Str
         (part > 0).then(|| format!("{} of {}", count(part), counted(whole, noun)))
     };
     let folders = (folders_pruned > 0).then(|| counted(folders_pruned, "folder"));
-    let files = of_all(metrics.files_pruned, metrics.files_total, "file");
+    let files = |part| of_all(part, metrics.files_total, "file");
+    // Those of files that were never opened are not in the total.
+    let indexed_groups = Some(metrics.row_groups_pruned_by_index).filter(|groups| *groups > 0);
     let stripes = |part| of_all(part, metrics.stripes_total, "stripe");
     let groups = |part| of_all(part, metrics.row_groups_total, "row group");
     let stages = [
         ("partition values", vec![folders]),
         (
+            "the index",
+            vec![
+                files(metrics.files_pruned_by_index),
+                indexed_groups.map(|groups| counted(groups, "row group")),
+            ],
+        ),
+        (
             "statistics",
-            vec![files, stripes(metrics.stripes_pruned), groups(metrics.row_groups_pruned_by_statistics)],
+            vec![
+                files(metrics.files_pruned),
+                stripes(metrics.stripes_pruned),
+                groups(metrics.row_groups_pruned_by_statistics),
+            ],
         ),
         ("bloom filters", vec![groups(metrics.row_groups_pruned_by_bloom)]),
         (

@@ -128,6 +128,7 @@ pub struct Table {
 /// What the tails of the pruned files cost.
 #[derive(Clone, Copy, Default)]
 struct Reads {
+    tails: u64,
     requests: u64,
     bytes: u64,
 }
@@ -173,6 +174,7 @@ impl Table {
             if !partitions.is_ruled_out(file.partition) {
                 surveys.push(survey);
             } else {
+                pruned_reads.tails += u64::from(survey.requests > 0);
                 pruned_reads.requests += survey.requests;
                 pruned_reads.bytes += survey.bytes_read;
             }
@@ -239,6 +241,14 @@ impl Table {
     /// How many folders the partition filter left out.
     pub fn folders_pruned(&self) -> u64 {
         self.listing.folders_pruned()
+    }
+
+    /// How many of the files that it left out were opened all the same, for their columns.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    pub fn pruned_tails_read(&self) -> u64 {
+        self.pruned_reads.tails
     }
 
     /// Scans the files in their order, after asking the index. The figures include what opening the table read.
