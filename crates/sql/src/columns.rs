@@ -95,11 +95,6 @@ impl Columns {
         Ok((names, data_type))
     }
 
-    /// Where core finds `expr`, if it is a column.
-    pub(crate) fn path(&self, expr: &Expr) -> Option<ColumnPath> {
-        self.path_of(&expr.try_as_col()?.name)
-    }
-
     /// Where core finds the column that has this name in expressions.
     pub(crate) fn path_of(&self, name: &str) -> Option<ColumnPath> {
         self.named.get(name).map(|(path, _)| path.clone())

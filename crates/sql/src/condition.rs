@@ -3,10 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use datafusion_expr::Expr;
-use orcsieve::{
-    AddressRanges, ColumnPath, Comparison, Predicate, Value,
-    arrow::{array::ArrayRef, datatypes::DataType},
-};
+use orcsieve::{AddressRanges, ColumnPath, Comparison, Predicate, Value, arrow::array::ArrayRef};
 
 use crate::{columns::Columns, functions::Kernel};
 
@@ -21,7 +18,7 @@ pub(crate) enum Condition {
     Test(Box<Expr>, Test),
 }
 
-/// What is asked of an operand. All but the last are core's leaves, whether the operand is a column
+/// What is asked of an operand. All are core's leaves, whether the operand is a column
 /// or is computed, so that a test means the same either way.
 pub(crate) enum Test {
     Compare(Comparison, Value),
@@ -35,8 +32,8 @@ pub(crate) enum Test {
 }
 
 impl Test {
-    pub(crate) fn on(&self, column: ColumnPath) -> Option<Predicate> {
-        Some(match self {
+    pub(crate) fn on(&self, column: ColumnPath) -> Predicate {
+        match self {
             Self::Compare(comparison, value) => Predicate::compare(column, *comparison, value.clone()),
             Self::InList(values) => Predicate::in_list(column, values.iter().cloned()),
             Self::InArray(values) => Predicate::in_array(column, values.clone()),
@@ -44,8 +41,8 @@ impl Test {
             Self::Regex(pattern) => Predicate::regex(column, pattern),
             Self::IsNull => Predicate::is_null(column),
             Self::ContainsAny(values) => Predicate::contains_any(column, values.clone()),
-            Self::InRanges(_) => return None,
-        })
+            Self::InRanges(ranges) => Predicate::in_address_ranges(column, ranges.clone()),
+        }
     }
 
     /// Makes this the test for what either it or `other` accepts, if both look for values in the same way.
@@ -90,16 +87,12 @@ pub(crate) fn by_operand<T>(parts: Vec<T>, condition: impl Fn(&T) -> &Condition)
 pub(crate) type PathOf<'a> = &'a dyn Fn(&str) -> Option<ColumnPath>;
 
 /// What `test` makes of a column, applied to `operand` if that is a column or an element of one.
-fn on_stored(
-    operand: &Expr,
-    path_of: PathOf,
-    test: &dyn Fn(ColumnPath) -> Option<Predicate>,
-) -> Option<Predicate> {
+fn on_stored(operand: &Expr, path_of: PathOf, test: &dyn Fn(ColumnPath) -> Predicate) -> Option<Predicate> {
     match Kernel::as_element(operand) {
         Some((whole, key)) => on_stored(whole, path_of, &|column| {
-            Some(Predicate::element(column, key.clone(), test(Predicate::ELEMENT.into())?))
+            Predicate::element(column, key.clone(), test(Predicate::ELEMENT.into()))
         }),
-        None => test(path_of(&operand.try_as_col()?.name)?),
+        None => path_of(&operand.try_as_col()?.name).map(test),
     }
 }
 
@@ -160,10 +153,10 @@ impl Condition {
         }
     }
 
-    /// The operand of all its parts, if they are core's tests and have the same one.
+    /// The operand of all its parts, if they have the same one.
     pub(crate) fn sole_operand(&self) -> Option<&Expr> {
         match self {
-            Self::Constant(_) | Self::Test(_, Test::InRanges(_)) => None,
+            Self::Constant(_) => None,
             Self::Junction { parts, .. } => {
                 let (first, rest) = parts.split_first()?;
                 first
@@ -176,13 +169,11 @@ impl Condition {
     }
 
     /// The same logic and tests, with `column` in place of every operand.
-    pub(crate) fn on(&self, column: &ColumnPath) -> Option<Predicate> {
+    pub(crate) fn on(&self, column: &ColumnPath) -> Predicate {
         match self {
-            Self::Constant(value) => Some(Predicate::constant(*value)),
-            Self::Junction { any, parts } => {
-                Some(join(*any, parts.iter().map(|part| part.on(column)).collect::<Option<_>>()?))
-            }
-            Self::Not(inner) => Some(!inner.on(column)?),
+            Self::Constant(value) => Predicate::constant(*value),
+            Self::Junction { any, parts } => join(*any, parts.iter().map(|part| part.on(column)).collect()),
+            Self::Not(inner) => !inner.on(column),
             Self::Test(_, test) => test.on(column.clone()),
         }
     }
@@ -211,15 +202,6 @@ impl Condition {
                 join_implied(*any == outcome, parts.iter().map(|part| part.implied(outcome, columns)))
             }
             Self::Not(inner) => inner.implied(!outcome, columns),
-            Self::Test(operand, Test::InRanges(ranges)) => {
-                let is_text = columns.type_of(operand).is_ok_and(|data_type| data_type == DataType::Utf8);
-                let column = columns.path(operand).filter(|_| outcome && is_text)?;
-                let likes = ranges
-                    .like_patterns()?
-                    .into_iter()
-                    .map(|pattern| Predicate::like(column.clone(), pattern));
-                Some(join(true, likes.collect()))
-            }
             _ => self.native(columns).map(|native| if outcome { native } else { !native }),
         }
     }

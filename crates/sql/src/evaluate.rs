@@ -26,7 +26,7 @@ use orcsieve::{
 use crate::{
     columns::Columns,
     condition::{Condition, PathOf, Test, join},
-    error::{Result, invalid},
+    error::Result,
     functions,
     growth::{self, CONSTANT_BYTES, Copies},
 };
@@ -112,7 +112,7 @@ impl Lowering<'_> {
             Condition::Test(operand, test) => self.computed(operand, |data_type| check(test, data_type)),
             Condition::Junction { any, parts } => match condition.sole_operand() {
                 Some(operand) => {
-                    self.computed(operand, |data_type| matching(condition.on(&OPERAND.into()), data_type))
+                    self.computed(operand, |data_type| matching(&condition.on(&OPERAND.into()), data_type))
                 }
                 None => Ok(join(*any, parts.iter().map(|part| self.predicate(part)).collect::<Result<_>>()?)),
             },
@@ -155,19 +155,14 @@ pub(crate) fn check(test: &Test, data_type: DataType) -> Result<Check> {
             Box::new(|values| Ok(values.as_boolean().clone()))
         }
         Test::IsNull => Box::new(|values| Ok(is_null(&values)?)),
-        Test::InRanges(ranges) => {
-            let ranges = ranges.clone();
-            Box::new(move |values| Ok(ranges.test(&values)?))
-        }
-        _ => matching(test.on(OPERAND.into()), data_type)?,
+        _ => matching(&test.on(OPERAND.into()), data_type)?,
     })
 }
 
 /// A native predicate on [`OPERAND`] as a function of its values.
-fn matching(predicate: Option<Predicate>, data_type: DataType) -> Result<Check> {
-    let predicate = predicate.ok_or_else(|| invalid("this test has no native form"))?;
+fn matching(predicate: &Predicate, data_type: DataType) -> Result<Check> {
     let schema = Arc::new(Schema::new(vec![Field::new(OPERAND, data_type, true)]));
-    let matcher = Matcher::new(&predicate, &schema)?;
+    let matcher = Matcher::new(predicate, &schema)?;
     Ok(Box::new(move |values| {
         let rows = values.len();
         Ok(matcher.evaluate(&batch(&schema, &[values], rows)?)?)

@@ -90,6 +90,16 @@ impl AddressRanges {
         self.0.iter().map(|range| [range.first, range.last])
     }
 
+    /// Each range as `address/length`. Blocks that overlap are nested, so merging leaves blocks.
+    pub(super) fn blocks(&self) -> impl ExactSizeIterator<Item = String> {
+        let shared_bits = |range: &Range| match (range.first, range.last) {
+            (IpAddr::V4(first), IpAddr::V4(last)) => (first.to_bits() ^ last.to_bits()).leading_zeros(),
+            (IpAddr::V6(first), IpAddr::V6(last)) => (first.to_bits() ^ last.to_bits()).leading_zeros(),
+            _ => 0,
+        };
+        self.0.iter().map(move |range| format!("{}/{}", range.first, shared_bits(range)))
+    }
+
     fn contains(&self, address: IpAddr) -> bool {
         let after = self.0.partition_point(|range| range.first <= address);
         self.0[..after].last().is_some_and(|range| address <= range.last)

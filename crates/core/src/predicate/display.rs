@@ -107,9 +107,14 @@ impl Nested<'_> {
                 let element = format!("{column}[{key}]");
                 write!(f, "{}", Nested { predicate, depth: self.depth + 1, element: Some(&element) })
             }
-            Condition::InAddressRanges(ranges) => {
-                write!(f, "IP_IN_CIDR({column}, <{} ranges>)", ranges.bounds().count())
-            }
+            Condition::InAddressRanges(ranges) => match ranges.blocks() {
+                blocks if blocks.len() > MAX_SHOWN_VALUES => {
+                    write!(f, "IP_IN_CIDR({column}, {} ranges)", blocks.len())
+                }
+                blocks => {
+                    write!(f, "IP_IN_CIDR({column}, {})", listed(&Vec::from_iter(blocks.map(Value::String))))
+                }
+            },
             Condition::ContainsAny(values) => write!(f, "{column} HAS ANY OF ({})", listed(values)),
         }
     }

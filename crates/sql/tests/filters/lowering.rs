@@ -79,8 +79,19 @@ fn opaque_conjuncts_keep_their_order_and_follow_what_they_imply() {
         ("A BETWEEN 1 AND b", "(a >= 1 AND A BETWEEN 1 AND b)"),
         ("CAST(BIG AS DOUBLE) = 1", "CAST(BIG AS DOUBLE) = 1"),
         ("CAST(PORT AS TINYINT) = 1", "CAST(PORT AS TINYINT) = 1"),
-        ("IP_IN_CIDR(ip, '10.1.16.0/20')", "(ip LIKE '10.1.%' AND IP_IN_CIDR(ip, '10.1.16.0/20'))"),
-        ("NOT IP_IN_CIDR(ip, '10.0.0.0/8')", "NOT IP_IN_CIDR(ip, '10.0.0.0/8')"),
+    ]);
+}
+
+#[test]
+fn address_ranges_on_a_column_are_a_native_leaf() {
+    assert_plans(&[
+        (
+            "ip_in_cidr(IP, '::1', '10.1.17.0/20', '10.1.18.0/24')",
+            "IP_IN_CIDR(ip, '10.1.16.0/20', '::1/128')",
+        ),
+        ("NOT ip_in_cidr(IP, '0.0.0.0/0')", "NOT IP_IN_CIDR(ip, '0.0.0.0/0')"),
+        ("ip_in_cidr(IP, '::1', '::2', '::3', '::4', '::5', '::6')", "IP_IN_CIDR(ip, 6 ranges)"),
+        ("ip_in_cidr(upper(IP), '::1')", "ip_in_cidr(upper(IP), '::1')"),
     ]);
 }
 
