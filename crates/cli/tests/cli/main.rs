@@ -4,6 +4,8 @@
 
 mod credentials;
 mod demo;
+mod index;
+mod index_s3;
 mod inspect;
 mod plan;
 mod pruning;

@@ -23,14 +23,14 @@ const PRIVATE: &str = "private";
 const NOT_INSTALLED: i32 = 69;
 
 /// MinIO, with the sample in its bucket and in a scratch folder.
-struct Server {
+pub struct Server {
     process: Child,
-    address: SocketAddr,
-    scratch: Scratch,
+    pub address: SocketAddr,
+    pub scratch: Scratch,
 }
 
 /// Stores an object. `key` is as in a URL.
-fn put(server: SocketAddr, key: &str, content: &[u8]) {
+pub fn put(server: SocketAddr, key: &str, content: &[u8]) {
     let head = format!("PUT /bucket/{key} HTTP/1.1\r\nhost: {server}\r\ncontent-length: {}", content.len());
     assert!(exchange(server, &head, content).starts_with(b"HTTP/1.1 200"));
 }
@@ -48,7 +48,7 @@ fn data(name: &str) -> Vec<u8> {
 
 impl Server {
     /// `None`, with a note, if MinIO is not installed.
-    fn start() -> Option<Self> {
+    pub fn start() -> Option<Self> {
         let scratch = Scratch::with_flows();
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let mut command = Command::new(tests_path("tools/serve-s3.sh"));
@@ -71,27 +71,40 @@ impl Server {
     }
 
     /// `fault` is asked for each ranged request, by its number.
-    fn proxy(&self, fault: impl Fn(usize) -> Option<Fault> + Send + Sync + 'static) -> Proxy {
+    pub fn proxy(&self, fault: impl Fn(usize) -> Option<Fault> + Send + Sync + 'static) -> Proxy {
+        self.start_proxy(false, fault)
+    }
+
+    /// Shows every object as changed in the same second.
+    pub fn proxy_with_a_stopped_clock(&self) -> Proxy {
+        self.start_proxy(true, |_| None)
+    }
+
+    fn start_proxy(
+        &self,
+        stops_clock: bool,
+        fault: impl Fn(usize) -> Option<Fault> + Send + Sync + 'static,
+    ) -> Proxy {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let proxy = Proxy { address: listener.local_addr().unwrap(), traffic: Arc::default() };
         let (server, traffic, fault) = (self.address, proxy.traffic.clone(), Arc::new(fault));
         thread::spawn(move || {
             for client in listener.incoming().map_while(Result::ok) {
                 let (traffic, fault) = (traffic.clone(), fault.clone());
-                thread::spawn(move || relay(client, server, &traffic, &*fault));
+                thread::spawn(move || relay(client, server, stops_clock, &traffic, &*fault));
             }
         });
         proxy
     }
 
-    fn command(&self, endpoint: SocketAddr, arguments: &[&str]) -> Command {
+    pub fn command(&self, endpoint: SocketAddr, arguments: &[&str]) -> Command {
         let mut command = self.scratch.command(arguments);
         command.env("AWS_ENDPOINT_URL", format!("http://{endpoint}"));
         command.env("AWS_ACCESS_KEY_ID", "test").env("AWS_SECRET_ACCESS_KEY", "test-secret");
         command
     }
 
-    fn csv(&self, endpoint: SocketAddr, arguments: &[&str]) -> Run {
+    pub fn csv(&self, endpoint: SocketAddr, arguments: &[&str]) -> Run {
         Run::of(&mut self.command(endpoint, &[&["scan", "--format", "csv"], arguments].concat()))
     }
 
@@ -108,7 +121,7 @@ impl Drop for Server {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Fault {
+pub enum Fault {
     /// The connection closes with no answer.
     Drop,
     /// 503.
@@ -123,8 +136,8 @@ enum Fault {
     Slow,
 }
 
-struct Proxy {
-    address: SocketAddr,
+pub struct Proxy {
+    pub address: SocketAddr,
     traffic: Arc<Mutex<Traffic>>,
 }
 
@@ -137,14 +150,24 @@ struct Traffic {
     most_waiting: usize,
 }
 
+fn overwrite_after(bytes: &mut [u8], label: &str, text: &str) {
+    for end in label.len()..bytes.len() {
+        if bytes[..end].ends_with(label.as_bytes()) {
+            bytes[end..end + text.len()].copy_from_slice(text.as_bytes());
+        }
+    }
+}
+
 /// Serves one request.
 fn relay(
     mut client: TcpStream,
     server: SocketAddr,
+    stops_clock: bool,
     traffic: &Mutex<Traffic>,
     fault: &dyn Fn(usize) -> Option<Fault>,
 ) {
-    let lines = BufReader::new(&client).lines().map_while(Result::ok);
+    let mut reader = BufReader::new(client.try_clone().unwrap());
+    let lines = reader.by_ref().lines().map_while(Result::ok);
     let mut request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
     let Some(first) = request.first() else { return };
     let is_beside = |name| {
@@ -166,7 +189,16 @@ fn relay(
 
     // The server knows only S3's signatures, and takes other requests as unsigned.
     request.retain(|line| !line.starts_with("authorization: ") || line.contains("AWS4"));
-    let response = exchange(server, &request.join("\r\n"), &[]);
+    let length = request.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let mut content = vec![0; length.unwrap_or(0)];
+    if reader.read_exact(&mut content).is_err() {
+        return;
+    }
+    let mut response = exchange(server, &request.join("\r\n"), &content);
+    if stops_clock {
+        overwrite_after(&mut response, "<LastModified>", "2024-01-01T00:00:00.000Z");
+        overwrite_after(&mut response, "Last-Modified: ", "Mon, 01 Jan 2024 00:00:00 GMT");
+    }
     let (head, body) =
         response.split_at(response.windows(4).position(|four| four == b"\r\n\r\n").unwrap() + 4);
     let half = &body[..body.len() / 2];
