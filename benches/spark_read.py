@@ -134,31 +134,49 @@ def use(spark: SparkSession, engine: str) -> None:
         spark.conf.set(name, value)
 
 
+def text_for(engine: str, sql: dict[str, str], name: str) -> str:
+    return sql["in_subquery" if name == "in_file" and engine != "orcsieve" else name]
+
+
+def warm_up_and_count(
+    spark: SparkSession, sql: dict[str, str], options: argparse.Namespace
+) -> dict[str, int]:
+    """Warms Spark's readers up, and gives the rows that its stock one finds for each query."""
+    use(spark, "lazy")
+    for name in sorted(LAZY) if options.lazy else []:
+        measure(spark, sql[name], lambda: 0, options.seconds)
+    use(spark, "stock")
+    measure(spark, sql["like"], lambda: 0, options.seconds)
+    return {name: spark.sql(text_for("stock", sql, name)).count() for name in options.queries}
+
+
 def compare(
-    spark: SparkSession, sql: dict[str, str], names: list[str], bytes_read: Callable[[], int], seconds: float
+    spark: SparkSession,
+    sql: dict[str, str],
+    rows: dict[str, int],
+    bytes_read: Callable[[], int],
+    options: argparse.Namespace,
 ) -> None:
-    for engine in ENGINES:
-        use(spark, engine)
-        for name in {"orcsieve": NEEDLES, "stock": ["like"], "lazy": sorted(LAZY)}[engine]:
-            measure(spark, sql[name], bytes_read, seconds)
+    use(spark, "orcsieve")
+    for name in NEEDLES:
+        measure(spark, sql[name], bytes_read, options.seconds)
     print(
         "| Query | Rows | orcsieve s | MB | Spark s | MB | Speed-up | Lazy I/O s | MB |\n"
         + "| --- " * 9
         + "|"
     )
-    for name in names:
-        figures, counts = {}, set()
-        for engine in ["orcsieve", "stock", *["lazy"] * (name in LAZY)]:
+    for name, expected in rows.items():
+        figures = {}
+        for engine in ["orcsieve", "stock", *["lazy"] * (options.lazy and name in LAZY)]:
             use(spark, engine)
-            text = sql["in_subquery" if name == "in_file" and engine != "orcsieve" else name]
-            counts.add(spark.sql(text).count())
-            figures[engine] = measure(spark, text, bytes_read, seconds)
-        if len(counts) != 1:
-            sys.exit(f"{name}: the readers count different rows: {counts}")
+            text = text_for(engine, sql, name)
+            if engine != "stock" and (counted := spark.sql(text).count()) != expected:
+                sys.exit(f"{name}: {engine} counts {counted} rows, and Spark {expected}")
+            figures[engine] = measure(spark, text, bytes_read, options.seconds)
         cells = {engine: f"{taken:.2f} | {megabytes:.1f}" for engine, (taken, megabytes) in figures.items()}
         ratio = figures["stock"][0] / figures["orcsieve"][0]
         row = f"{cells['orcsieve']} | {cells['stock']} | {ratio:.1f} | {cells.get('lazy', ' | ')}"
-        print(f"| `{name}` | {counts.pop():,} | {row} |", flush=True)
+        print(f"| `{name}` | {expected:,} | {row} |", flush=True)
 
 
 def main() -> None:
@@ -176,6 +194,7 @@ def main() -> None:
     parser.add_argument("--mbps", type=float, default=100, help="megabytes a second")
     parser.add_argument("--queries", nargs="+", choices=NEEDLES + OTHERS, default=NEEDLES + OTHERS)
     parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--no-lazy", dest="lazy", action="store_false", help="leave out Spark's lazy I/O")
     options = parser.parse_args()
     if options.layout == "hdfs" and not options.hdfs_jars:
         parser.error("--layout hdfs needs --hdfs-jars")
@@ -188,8 +207,12 @@ def main() -> None:
         sql = queries(file)
         spark.read.text(str(file.with_name("subscribers.txt"))).createTempView("targets")
         with placed(spark, file, options, Path(scratch)) as (path, bytes_read):
-            spark.read.orc(path).createTempView("flows")
-            compare(spark, sql, options.queries, bytes_read, options.seconds)
+            # Spark's readers take long over the link, so they warm up and count on the server's folder.
+            near = str(file.parent / "bucket" / options.table) if options.layout == "s3" else path
+            spark.read.orc(near).createTempView("flows")
+            rows = warm_up_and_count(spark, sql, options)
+            spark.read.orc(path).createOrReplaceTempView("flows")
+            compare(spark, sql, rows, bytes_read, options)
 
 
 if __name__ == "__main__":
