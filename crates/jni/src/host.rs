@@ -176,6 +176,11 @@ pub fn with_host<T>(env: &Env, class: &JClass, host: &JObject, work: impl FnOnce
     work()
 }
 
+/// Whether this thread may call the host now.
+pub fn is_lent() -> bool {
+    LENT.get().is_some()
+}
+
 /// After a failure an exception is pending, unless there is no host.
 fn call_host<T>(call: impl FnOnce(&mut Env, Lent) -> Result<T>) -> io::Result<T> {
     let lent = LENT.get().ok_or_else(|| io::Error::other("not on the thread that called the library"))?;

@@ -15,6 +15,7 @@ mod index;
 mod lists;
 mod local;
 mod partition;
+mod relay;
 mod rows;
 mod scan;
 #[cfg(feature = "sql")]

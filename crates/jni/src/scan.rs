@@ -22,7 +22,7 @@ use crate::{
     handle::{Handle, exclusive},
     host::with_host,
     index::write_use,
-    storage::file_system,
+    storage::{file_system, throw_if_held},
     types::{read_schema, write_schema},
     wire::{Reader, Writer},
 };
@@ -129,7 +129,8 @@ natives! {
             return Err(invalid("the scan has already failed: a batch did not reach Java"));
         }
         state.reached_before_last = state.scan.reached();
-        let (rows, is_probe) = match with_host(env, class, &host, || state.scan.step())? {
+        let step = with_host(env, class, &host, || state.scan.step().inspect_err(throw_if_held))?;
+        let (rows, is_probe) = match step {
             Step::Probe(probe) => {
                 state.probe_rows = probe.num_rows();
                 (probe, true)

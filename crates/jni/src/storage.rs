@@ -17,6 +17,7 @@ use orcsieve::{
 use crate::{
     guard::{Fault, Result},
     host,
+    relay::{Relay, RelayedException},
     upload::JavaUpload,
     wire::{Reader, Writer},
 };
@@ -30,6 +31,8 @@ pub struct JavaSource {
     pub name: String,
     pub size_bytes: u64,
     pub has_cheap_requests: bool,
+    /// Without one, only the thread that called the library can read.
+    pub relay: Option<Relay>,
 }
 
 impl Source for JavaSource {
@@ -46,7 +49,14 @@ impl Source for JavaSource {
     }
 
     fn read_ranges(&self, ranges: &mut [ReadRange<'_>]) -> io::Result<()> {
-        host::read_ranges(self.number, ranges)
+        match &self.relay {
+            Some(relay) if !host::is_lent() => relay.read_ranges(ranges),
+            _ => host::read_ranges(self.number, ranges),
+        }
+    }
+
+    fn concurrency(&self) -> usize {
+        self.relay.as_ref().map_or(1, |relay| relay.concurrency)
     }
 }
 
@@ -85,6 +95,7 @@ impl FileSystem for JavaFileSystem {
             name: file.path().to_owned(),
             size_bytes: file.size_bytes(),
             has_cheap_requests: answer.flag()?,
+            relay: None,
         };
         let holds_exceptions = answer.flag()?;
         Ok(if holds_exceptions { Arc::new(CheckedSource(source)) } else { Arc::new(source) })
@@ -173,6 +184,8 @@ pub fn throw_if_held(error: &Error) {
     let cause = error.io_error().and_then(io::Error::get_ref);
     if let Some(HeldException { number, .. }) = cause.and_then(|cause| cause.downcast_ref()) {
         let _ = ask(Writer::default().text("throw").number(*number));
+    } else if cause.is_some_and(|cause| cause.is::<RelayedException>()) {
+        let _ = ask(Writer::default().text("throw_relayed"));
     }
 }
 

@@ -40,6 +40,9 @@ final class HostFiles implements Host, AutoCloseable {
   /** Those of failed requests, until native code knows whether one of them fails the call. */
   private final List<Exception> heldExceptions = new ArrayList<>();
 
+  /** The last failure on a thread of the {@link Relay}, for the scan's caller. */
+  private volatile Throwable relayedFailure;
+
   private HostFiles(Storage given, FileSystem fileSystem) {
     this.given = given;
     this.fileSystem = fileSystem;
@@ -81,6 +84,8 @@ final class HostFiles implements Host, AutoCloseable {
         return new byte[0];
       case "throw":
         throw HostFiles.<IOException>unchanged(heldExceptions.get(Wire.count(input)));
+      case "throw_relayed":
+        throw HostFiles.<IOException>unchanged(relayedFailure);
       default:
         return attempt(answer -> serve(method, input, answer));
     }
@@ -88,8 +93,12 @@ final class HostFiles implements Host, AutoCloseable {
 
   /** Other JVM languages throw checked exceptions that no signature declares. */
   @SuppressWarnings("unchecked")
-  private static <E extends Exception> E unchanged(Exception exception) throws E {
+  private static <E extends Throwable> E unchanged(Throwable exception) throws E {
     throw (E) exception;
+  }
+
+  void holdRelayed(Throwable failure) {
+    relayedFailure = failure;
   }
 
   /** Adds its result to the start of an answer. */

@@ -20,8 +20,15 @@ final class Native {
 
   static native byte[] schemaParse(byte[] textAndUnit);
 
-  static native long fileOpen(byte[] name, long sizeBytes, HostFiles host, int isCheap)
-      throws IOException;
+  static native long fileOpen(
+      byte[] name, long sizeBytes, HostFiles host, int isCheap, int concurrency) throws IOException;
+
+  static native long fileInbox(long file);
+
+  /** The next read, or 0 once there can be no more. */
+  static native long relayAwait(long inbox);
+
+  static native void relayRead(long read, HostFiles host) throws IOException;
 
   static native long fileRows(long file);
 

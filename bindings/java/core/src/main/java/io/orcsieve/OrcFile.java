@@ -3,6 +3,7 @@ package io.orcsieve;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.util.concurrent.ThreadFactory;
 
 /**
  * An ORC file whose tail has been read. It can start any number of scans, from any threads, and
@@ -25,21 +26,49 @@ public final class OrcFile implements AutoCloseable {
   private final Handle handle;
   private final HostFiles host;
 
-  private OrcFile(String name, long sizeBytes, Storage storage) throws IOException {
+  private OrcFile(String name, long sizeBytes, Storage storage, int concurrency)
+      throws IOException {
     OrcSieve.load();
     host = HostFiles.of(storage);
     int isCheap = storage != null && storage.hasCheapRequests() ? 1 : 0;
-    handle = new Handle(this, "file", Native.fileOpen(Wire.utf8(name), sizeBytes, host, isCheap));
+    long address = Native.fileOpen(Wire.utf8(name), sizeBytes, host, isCheap, concurrency);
+    handle = new Handle(this, "file", address);
   }
 
   /** Opens a file on the local disk, which native code reads itself. */
   public static OrcFile open(Path path) throws IOException {
-    return new OrcFile(path.toFile().getPath(), 0, null);
+    return new OrcFile(path.toFile().getPath(), 0, null, 1);
   }
 
   /** Opens a file of any storage. One of zero bytes has no columns and no rows. */
   public static OrcFile open(Storage storage) throws IOException {
-    return new OrcFile(storage.name(), storage.sizeBytes(), storage);
+    return new OrcFile(storage.name(), storage.sizeBytes(), storage, 1);
+  }
+
+  /**
+   * Opens a file of slow storage, whose scans work on several stripes at once, within their memory
+   * cap. Each has up to {@code concurrency} calls to {@code storage} under way, on threads from
+   * {@code threads}, also between calls to {@link Scan#next}. It decodes on one thread at a time.
+   *
+   * <p>A scan that fails for such a call throws what the storage last threw. Closing a scan waits
+   * for its calls. The threads end once the file and its scans are closed.
+   */
+  public static OrcFile open(Storage storage, int concurrency, ThreadFactory threads)
+      throws IOException {
+    if (concurrency < 1) {
+      throw new IllegalArgumentException("the concurrency must be positive, not " + concurrency);
+    }
+    if (concurrency == 1 || storage.hasCheapRequests()) {
+      return open(storage);
+    }
+    OrcFile file = new OrcFile(storage.name(), storage.sizeBytes(), storage, concurrency);
+    try {
+      Relay.start(file.handle.call(Native::fileInbox), file.host, threads);
+      return file;
+    } catch (RuntimeException | Error noThread) {
+      file.close();
+      throw noThread;
+    }
   }
 
   /** The rows in the file. */

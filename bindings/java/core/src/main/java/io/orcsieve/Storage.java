@@ -4,9 +4,9 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 
 /**
- * One stored file, read by byte range. It is called only on the thread that called the library, and
- * whatever it throws comes back out of that call as it is. The library closes it only if a {@link
- * FileSystem} opened it.
+ * One stored file, read by byte range. Unless it was opened with a concurrency, it is called only
+ * on the thread that called the library. Whatever it throws comes back out of that call as it is.
+ * The library closes it only if a {@link FileSystem} opened it.
  *
  * <pre>{@code
  * byte[] bytes = Files.readAllBytes(Paths.get("flows.orc"));

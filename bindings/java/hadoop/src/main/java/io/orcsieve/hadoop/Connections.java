@@ -3,7 +3,9 @@ package io.orcsieve.hadoop;
 import java.net.URI;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.ThreadFactory;
 import org.apache.hadoop.fs.FileSystem;
 
 /**
@@ -20,14 +22,33 @@ public final class Connections {
   private static final int MAX_SHARE = 32;
 
   private final int tasks;
+  private final Executor opener;
   private final Map<URI, Semaphore> shares = new ConcurrentHashMap<>();
 
   /** The share of one of the {@code tasks} that run at once in this JVM. */
   public Connections(int tasks) {
+    this(tasks, (Executor) Runnable::run);
+  }
+
+  /**
+   * Also looks files up and opens them on threads from {@code threads}, so that a cancelled task
+   * need not wait for that. Those must have whatever a file system expects of the task's thread.
+   */
+  public Connections(int tasks, ThreadFactory threads) {
+    this(tasks, (Executor) work -> threads.newThread(work).start());
+  }
+
+  private Connections(int tasks, Executor opener) {
     if (tasks < 1) {
       throw new IllegalArgumentException("connections cannot be shared by " + tasks + " tasks");
     }
     this.tasks = tasks;
+    this.opener = opener;
+  }
+
+  /** Where files are looked up and opened. */
+  Executor opener() {
+    return opener;
   }
 
   /** A permit for each request. */

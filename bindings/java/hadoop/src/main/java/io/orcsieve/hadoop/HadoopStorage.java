@@ -5,7 +5,9 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FSDataInputStream;
@@ -15,10 +17,10 @@ import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.io.IOUtils;
 
 /**
- * A file of any Hadoop file system, for one thread at a time. A batch of ranges is fetched by up to
- * eight threads, or as many as its {@link Connections} allow; outside S3A, with {@code
- * readVectored} where the stream offers it. No connection is held between batches. Failures keep
- * their class, and a range past the end is an {@link java.io.EOFException}.
+ * A file of any Hadoop file system. A local one is for one thread at a time. A batch of ranges is
+ * fetched by up to eight threads, or as many as its {@link Connections} allow; outside S3A, with
+ * {@code readVectored} where the stream offers it. No connection is held between batches. Failures
+ * keep their class, and a range past the end is an {@link java.io.EOFException}.
  *
  * <p>A read that opens a stream fails if the file's length or time, or on S3A its ETag, is no
  * longer that of the lookup. Whether an open stream follows a later change is up to the file
@@ -37,11 +39,16 @@ public final class HadoopStorage implements Storage, Closeable {
   private final Runnable beforeRead;
   private final Waiter waiter;
   private final Semaphore connections;
+  private final AtomicLong streamsOpened = new AtomicLong();
+
+  /** How many streams had been opened when the file was last seen unchanged. */
+  private final AtomicLong streamsChecked = new AtomicLong();
+
   private Streams remoteStreams;
   private FSDataInputStream localStream;
   private byte[] scratch = new byte[0];
-  private boolean hasNewStream;
-  private boolean isClosed;
+  private volatile boolean defersChecks;
+  private volatile boolean isClosed;
 
   /** Looks the file up. It is opened by the first read. */
   public HadoopStorage(Path path, Configuration conf) throws IOException {
@@ -54,23 +61,32 @@ public final class HadoopStorage implements Storage, Closeable {
    * or throw because it was cancelled.
    */
   public HadoopStorage(Path path, Configuration conf, Runnable beforeRead) throws IOException {
-    this(path, conf, beforeRead, fileSystem -> new Semaphore(Connections.USUAL_SHARE));
+    this(
+        path,
+        conf,
+        beforeRead,
+        fileSystem -> new Semaphore(Connections.USUAL_SHARE),
+        Runnable::run);
   }
 
   /** Keeps within {@code connections}, together with the other files of its task. */
   public HadoopStorage(Path path, Configuration conf, Runnable beforeRead, Connections connections)
       throws IOException {
-    this(path, conf, beforeRead, connections::of);
+    this(path, conf, beforeRead, connections::of, connections.opener());
   }
 
   private HadoopStorage(
-      Path path, Configuration conf, Runnable beforeRead, Function<FileSystem, Semaphore> share)
+      Path path,
+      Configuration conf,
+      Runnable beforeRead,
+      Function<FileSystem, Semaphore> share,
+      Executor opener)
       throws IOException {
     this.path = path;
     this.beforeRead = beforeRead;
     fileSystem = path.getFileSystem(conf);
     isLocal = "file".equals(fileSystem.getUri().getScheme());
-    waiter = new Waiter(path, beforeRead);
+    waiter = new Waiter(path, this::check, opener);
     connections = share.apply(fileSystem);
     // A listing's length may be out of date, and the tail is found by the length.
     status = lookUp();
@@ -82,9 +98,20 @@ public final class HadoopStorage implements Storage, Closeable {
     }
     waiter.acquire(connections);
     try {
-      return fileSystem.getFileStatus(path);
+      return waiter.call(() -> fileSystem.getFileStatus(path), unwanted -> {});
     } finally {
       connections.release();
+    }
+  }
+
+  private void check() {
+    checkOpen();
+    beforeRead.run();
+  }
+
+  private void checkOpen() {
+    if (isClosed) {
+      throw new IllegalStateException(path + " is closed");
     }
   }
 
@@ -120,20 +147,16 @@ public final class HadoopStorage implements Storage, Closeable {
 
   @Override
   public void readRanges(long[] offsets, ByteBuffer[] buffers) throws IOException {
-    if (isClosed) {
-      throw new IllegalStateException(path + " is closed");
-    }
-    beforeRead.run();
+    check();
     try {
       if (isLocal) {
         readLocal(offsets, buffers);
       } else {
         readRemote(offsets, buffers);
       }
-      if (hasNewStream && !S3a.holdsToVersion(fileSystem, status)) {
+      if (!defersChecks) {
         checkUnchanged();
       }
-      hasNewStream = false;
     } catch (IOException | RuntimeException | Error failure) {
       // A stream that has failed may be in any state.
       closeStreams();
@@ -144,7 +167,7 @@ public final class HadoopStorage implements Storage, Closeable {
   private void readLocal(long[] offsets, ByteBuffer[] buffers) throws IOException {
     if (localStream == null) {
       localStream = fileSystem.open(path, LOCAL_BUFFER_BYTES);
-      hasNewStream = true;
+      streamsOpened.incrementAndGet();
     }
     for (int i = 0; i < offsets.length; i++) {
       // A positioned read of a file with checksums would open the file again.
@@ -161,46 +184,75 @@ public final class HadoopStorage implements Storage, Closeable {
   private void readRemote(long[] offsets, ByteBuffer[] buffers) throws IOException {
     int[] lengths = Arrays.stream(buffers).mapToInt(ByteBuffer::remaining).toArray();
     ByteBuffer[] ranges;
+    Streams streams = remoteStreams();
     try {
-      ranges = remoteReader(offsets, lengths).readAtOnce();
+      ranges = new RemoteReader(streams, connections, waiter, offsets, lengths).readAtOnce();
     } catch (IOException failure) {
       if (Thread.currentThread().isInterrupted()) {
         throw failure;
       }
       // One plain stream may still succeed: it needs only one connection, and object stores
       // recover from a dropped one only in their plain reads.
-      closeStreams();
-      ranges = remoteReader(offsets, lengths).readInTurn();
+      closeStreamsIfStill(streams);
+      ranges =
+          new RemoteReader(remoteStreams(), connections, waiter, offsets, lengths).readInTurn();
     }
     for (int i = 0; i < ranges.length; i++) {
       buffers[i].put(ranges[i]);
     }
   }
 
-  private RemoteReader remoteReader(long[] offsets, int[] lengths) {
+  private synchronized Streams remoteStreams() {
+    checkOpen();
     if (remoteStreams == null) {
-      remoteStreams = new Streams(fileSystem, path, status, waiter, () -> hasNewStream = true);
+      remoteStreams = new Streams(fileSystem, path, status, waiter, streamsOpened::incrementAndGet);
     }
-    return new RemoteReader(remoteStreams, connections, waiter, offsets, lengths);
+    return remoteStreams;
   }
 
-  /** Most streams read what is at the path when they open: the status is only a hint to them. */
-  private void checkUnchanged() throws IOException {
+  /**
+   * From now on reads do not look the file up again, which saves each a round trip. The caller must
+   * call {@link #checkUnchanged} before it trusts anything that came of them.
+   */
+  public void deferChecks() {
+    defersChecks = true;
+  }
+
+  /**
+   * Fails if a stream may have opened another version of the file. It makes a request only if there
+   * are new streams, of the usual kind that read whatever is at the path when they open.
+   */
+  public void checkUnchanged() throws IOException {
+    long opened = streamsOpened.get();
+    if (opened <= streamsChecked.get() || S3a.holdsToVersion(fileSystem, status)) {
+      return;
+    }
     FileStatus now = lookUp();
     if (now.getLen() != status.getLen()
         || now.getModificationTime() != status.getModificationTime()) {
       throw new IOException(path + ": the file changed during the scan");
     }
+    streamsChecked.accumulateAndGet(opened, Math::max);
   }
 
-  /** Closes the streams, and leaves the file system open. Closing twice is harmless. */
+  /**
+   * Closes the streams, and leaves the file system open. Other threads' reads stop waiting, and
+   * fail. Closing twice is harmless.
+   */
   @Override
   public void close() {
     isClosed = true;
     closeStreams();
   }
 
-  private void closeStreams() {
+  /** Another batch that failed on {@code failed} may be trying again on new ones. */
+  private synchronized void closeStreamsIfStill(Streams failed) {
+    if (remoteStreams == failed) {
+      closeStreams();
+    }
+  }
+
+  private synchronized void closeStreams() {
     IOUtils.closeStream(localStream);
     IOUtils.closeStream(remoteStreams);
     localStream = null;

@@ -2,6 +2,7 @@ package io.orcsieve.hadoop;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.security.PrivilegedExceptionAction;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -13,6 +14,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntFunction;
 import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FileRange;
+import org.apache.hadoop.security.UserGroupInformation;
 
 /**
  * Fetches one batch of ranges of a remote file into the heap, so that a read which is abandoned
@@ -31,6 +33,10 @@ final class RemoteReader {
   private final Streams streams;
   private final Semaphore connections;
   private final Waiter waiter;
+
+  /** A pooled thread would otherwise be the user for whom it was first started. */
+  private final UserGroupInformation user;
+
   private final long[] offsets;
   private final int[] lengths;
   private final ByteBuffer[] ranges;
@@ -39,8 +45,9 @@ final class RemoteReader {
   /** The first range that no thread has taken. */
   private final AtomicInteger next = new AtomicInteger();
 
-  RemoteReader(
-      Streams streams, Semaphore connections, Waiter waiter, long[] offsets, int[] lengths) {
+  RemoteReader(Streams streams, Semaphore connections, Waiter waiter, long[] offsets, int[] lengths)
+      throws IOException {
+    user = UserGroupInformation.getCurrentUser();
     this.streams = streams;
     this.connections = connections;
     this.waiter = waiter;
@@ -151,7 +158,8 @@ final class RemoteReader {
 
   private void startReading(FSDataInputStream stream) {
     try {
-      threads.add(THREADS.submit(() -> readUntakenRanges(stream)));
+      PrivilegedExceptionAction<Void> read = () -> readUntakenRanges(stream);
+      threads.add(THREADS.submit(() -> user.doAs(read)));
     } catch (OutOfMemoryError noThread) {
       giveBack(stream);
       throw noThread;

@@ -48,10 +48,7 @@ final class Streams implements Closeable {
     this.afterOpen = afterOpen;
   }
 
-  /**
-   * A stream for one thread's positioned reads. Call this on the task's thread, whose user a file
-   * system may check.
-   */
+  /** A stream for one thread's positioned reads. */
   FSDataInputStream borrow() throws IOException {
     synchronized (this) {
       if (shared != null) {
@@ -63,12 +60,20 @@ final class Streams implements Closeable {
     }
     FSDataInputStream stream = open();
     afterOpen.run();
-    if (servesThreadsAtOnce(stream)) {
-      synchronized (this) {
-        shared = stream;
-      }
+    return servesThreadsAtOnce(stream) ? share(stream) : stream;
+  }
+
+  /** While {@code stream} was opened, another batch may have opened one, or closed them all. */
+  private synchronized FSDataInputStream share(FSDataInputStream stream) throws IOException {
+    if (shared == null && !isClosed) {
+      shared = stream;
+    } else {
+      IOUtils.closeStream(stream);
     }
-    return stream;
+    if (isClosed) {
+      throw new IOException(path + ": its streams were closed during a read");
+    }
+    return shared;
   }
 
   /**
@@ -99,7 +104,7 @@ final class Streams implements Closeable {
    */
   private FSDataInputStream open() throws IOException {
     if (!OBJECT_STORES.contains(fileSystem.getClass().getName())) {
-      return fileSystem.open(path);
+      return openPlainly();
     }
     try {
       return waiter.await(
@@ -111,8 +116,12 @@ final class Streams implements Closeable {
               .opt("fs.s3a.readahead.range", "0")
               .build());
     } catch (NoSuchMethodError olderThanHadoop33) {
-      return fileSystem.open(path);
+      return openPlainly();
     }
+  }
+
+  private FSDataInputStream openPlainly() throws IOException {
+    return waiter.call(() -> fileSystem.open(path), IOUtils::closeStream);
   }
 
   /** Frees the stream's connection, by closing it if there is no other way. For any thread. */

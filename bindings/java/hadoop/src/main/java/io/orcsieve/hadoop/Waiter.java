@@ -5,10 +5,14 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.io.UncheckedIOException;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
 import org.apache.hadoop.fs.Path;
 
 /**
@@ -25,10 +29,31 @@ final class Waiter {
 
   private final Path path;
   private final Runnable check;
+  private final Executor opener;
 
-  Waiter(Path path, Runnable check) {
+  Waiter(Path path, Runnable check, Executor opener) {
     this.path = path;
     this.check = check;
+    this.opener = opener;
+  }
+
+  /** Looks up or opens. If the wait ends first, {@code ifAbandoned} gets the result later. */
+  <T> T call(Callable<T> work, Consumer<T> ifAbandoned) throws IOException {
+    CompletableFuture<T> result = new CompletableFuture<>();
+    opener.execute(
+        () -> {
+          try {
+            result.complete(work.call());
+          } catch (Throwable failure) {
+            result.completeExceptionally(failure);
+          }
+        });
+    try {
+      return await(result);
+    } catch (IOException | RuntimeException | Error failure) {
+      result.thenAccept(ifAbandoned);
+      throw failure;
+    }
   }
 
   <T> T await(Future<T> future) throws IOException {

@@ -16,11 +16,14 @@ import java.net.URI;
 import java.nio.ByteBuffer;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
+import java.security.PrivilegedExceptionAction;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -37,6 +40,7 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.FilterFileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RawLocalFileSystem;
+import org.apache.hadoop.security.UserGroupInformation;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -240,6 +244,19 @@ class HadoopStorageTest {
   }
 
   @Test
+  void aDeferredCheckCoversEveryReadBeforeIt() throws IOException {
+    try (HadoopStorage storage = new HadoopStorage(path("trickling"), conf)) {
+      storage.deferChecks();
+      read(storage, 0, 1);
+      storage.checkUnchanged();
+      assertTrue(new File(folder, "bytes").setLastModified(1000));
+      storage.checkUnchanged();
+      read(storage, 0, 1);
+      assertThrows(IOException.class, storage::checkUnchanged);
+    }
+  }
+
+  @Test
   void aWrappersOpenIsNotBypassed() throws IOException {
     conf.setClass("fs.guarded.impl", Guarded.class, FileSystem.class);
     try (HadoopStorage storage = new HadoopStorage(path("guarded"), conf)) {
@@ -328,6 +345,31 @@ class HadoopStorageTest {
     } finally {
       answered.complete(null);
     }
+  }
+
+  @Test
+  void pooledThreadsReadAsTheCallersUser() throws Exception {
+    List<String> readers = new CopyOnWriteArrayList<>();
+    onRead =
+        () -> {
+          try {
+            readers.add(UserGroupInformation.getCurrentUser().getUserName());
+          } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
+          }
+        };
+    List<String> users = Arrays.asList("ann", "bo", "cy", "di");
+    for (String user : users) {
+      PrivilegedExceptionAction<Void> work =
+          () -> {
+            try (HadoopStorage storage = new HadoopStorage(path("trickling"), conf)) {
+              read(storage, 0, 10);
+            }
+            return null;
+          };
+      UserGroupInformation.createRemoteUser(user).doAs(work);
+    }
+    assertEquals(users, readers);
   }
 
   @Test

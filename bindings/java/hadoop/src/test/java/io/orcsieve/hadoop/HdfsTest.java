@@ -63,7 +63,7 @@ class HdfsTest {
   }
 
   private static boolean lendsOneStreamTwice(Path path) throws IOException {
-    Waiter waiter = new Waiter(path, () -> {});
+    Waiter waiter = new Waiter(path, () -> {}, Runnable::run);
     try (Streams streams = new Streams(hdfs, path, hdfs.getFileStatus(path), waiter, () -> {})) {
       FSDataInputStream first = streams.borrow();
       FSDataInputStream second = streams.borrow();

@@ -6,7 +6,7 @@ import java.util.concurrent.TimeUnit.MILLISECONDS
 
 import scala.collection.mutable
 
-import org.apache.spark.{OrcSieveTasks, TaskContext}
+import org.apache.spark.TaskContext
 import org.apache.spark.sql.execution.datasources.PartitionedFile
 
 /**
@@ -89,14 +89,10 @@ private[read] final class LookAhead(splits: IndexedSeq[PartitionedFile], task: T
     @volatile private var isDropped = false
     @volatile var peakBytes = 0L
 
-    // A new thread inherits the task's Hadoop user and class loader, which a pooled one would not.
-    private val thread = new Thread(() => run(), "orcsieve-ahead")
-    thread.setDaemon(true)
-    thread.start()
+    new TaskThreads("orcsieve-ahead").newThread(() => run()).start()
 
     private def run(): Unit = {
       try {
-        OrcSieveTasks.enter(task)
         val scan = scans.start(split, this)
         scan.foreach(_.stepAhead())
         peakBytes = scan.fold(0L)(_.peakBytes)

@@ -1,6 +1,7 @@
 package io.orcsieve.spark.read
 
 import java.io.Closeable
+import java.nio.ByteBuffer
 import java.util.Collections
 
 import io.orcsieve.{FileSystem, FileTask, OrcFile, Scan, ScanOptions, Storage}
@@ -15,12 +16,23 @@ private[read] final class OpenFile(storage: HadoopStorage, file: OrcFile) extend
 
   def scan(options: ScanOptions): Scan = file.scan(options)
 
-  /** Only a file task can name a first row. This must be the last scan, as it closes the storage. */
+  /** Nothing that a scan has found may be used before this has passed. */
+  def checkUnchanged(): Unit = storage.checkUnchanged()
+
+  /** Only a file task can name a first row. */
   def scanFrom(firstRow: Long, options: ScanOptions): Scan = {
+    // A scan would close the storage itself.
+    val borrowed = new Storage {
+      override def name: String = storage.name
+      override def sizeBytes: Long = storage.sizeBytes
+      override def hasCheapRequests: Boolean = storage.hasCheapRequests
+      override def readRanges(offsets: Array[Long], buffers: Array[ByteBuffer]): Unit =
+        storage.readRanges(offsets, buffers)
+    }
     val onlyThis = new FileSystem {
       override def file(path: String): Entry = null
       override def list(folder: String): java.util.List[Entry] = null
-      override def open(entry: Entry): Storage = storage
+      override def open(entry: Entry): Storage = borrowed
     }
     val task = new FileTask(Entry.file(storage.name, sizeBytes)).withFirstRow(firstRow)
     Scan.open(onlyThis, file.schema(options), Collections.singletonList(task), options)

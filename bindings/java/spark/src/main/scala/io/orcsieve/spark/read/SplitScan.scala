@@ -29,8 +29,8 @@ private[read] final class SplitScan(file: OpenFile, plan: SplitPlan, place: Scan
   private var isOpen = true
   private var stopped: Option[Handover] = None
 
-  /** The scan counts a batch as returned before it has been copied, which can fail too. */
-  private var isCopying = false
+  /** The scan counts a batch as returned before it has been checked and copied, which can fail too. */
+  private var isTaking = false
   private var rowAfterLastCopy = 0L
 
   private var peak = 0L
@@ -47,7 +47,7 @@ private[read] final class SplitScan(file: OpenFile, plan: SplitPlan, place: Scan
   /** Takes the first step on any thread, and keeps its outcome for the task's. */
   def stepAhead(): Unit = {
     early = Some(
-      try Right(scan.next())
+      try Right(nextChecked())
       catch { case failure: Throwable => Left(failure) })
     peak = scan.metrics().get("peak_memory_bytes").longValue
   }
@@ -57,7 +57,7 @@ private[read] final class SplitScan(file: OpenFile, plan: SplitPlan, place: Scan
       try step()
       catch {
         case SplitScan.Failure(cause) if isOpen =>
-          val row = if (isCopying) rowAfterLastCopy else scan.rowReached
+          val row = if (isTaking || !isUnchanged) rowAfterLastCopy else scan.rowReached
           if (!SplitScan.isLimit(cause) || !widen(row)) {
             stopped = Some(Handover(row, file.rows, file.sizeBytes, cause))
             close()
@@ -73,17 +73,36 @@ private[read] final class SplitScan(file: OpenFile, plan: SplitPlan, place: Scan
     batch
   }
 
+  private def nextChecked(): Batch = {
+    val batch = scan.next()
+    isTaking = true
+    try file.checkUnchanged()
+    catch {
+      case failure: Throwable =>
+        Option(batch).foreach(_.close())
+        throw failure
+    }
+    isTaking = false
+    batch
+  }
+
+  private def isUnchanged: Boolean =
+    try {
+      file.checkUnchanged()
+      true
+    } catch { case SplitScan.Failure(_) => false }
+
   private def step(): Unit = {
-    val outcome = early.getOrElse(Right(scan.next()))
+    val outcome = early.getOrElse(Right(nextChecked()))
     early = None
     (outcome, plan.probes) match {
       case (Left(failure), _) => throw failure
       case (Right(null), _) => close()
       case (Right(probe), Some((vectors, mask))) if probe.isProbe => scan.submitMask(mask.keep(vectors.take(probe)))
       case (Right(batch), _) =>
-        isCopying = true
+        isTaking = true
         pending = Some(plan.output.take(batch))
-        isCopying = false
+        isTaking = false
         rowAfterLastCopy = scan.rowReached
         if (file.isRemote) tally()
     }
@@ -125,8 +144,9 @@ private[read] final class SplitScan(file: OpenFile, plan: SplitPlan, place: Scan
   def discard(): Unit = if (isOpen) {
     isOpen = false
     for (outcome <- early; batch <- outcome.toOption if batch != null) batch.close()
-    scan.close()
+    // The scan waits for its reads, which closing the file ends.
     file.close()
+    scan.close()
   }
 }
 

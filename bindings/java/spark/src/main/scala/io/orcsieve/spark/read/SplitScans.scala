@@ -12,7 +12,8 @@ import org.apache.spark.sql.execution.datasources.PartitionedFile
 
 /** Starts the native scans of one task, which share its memory and connections. */
 private[read] final class SplitScans(job: ReadJob, conf: Configuration) {
-  private val connections = new Connections(TaskSlots.count(SparkEnv.get.conf))
+  private val threads = new TaskThreads("orcsieve-storage")
+  private val connections = new Connections(TaskSlots.count(SparkEnv.get.conf), threads)
 
   val memoryBytes: Long = job.memoryBytes.getOrElse(NativeMemory.defaultBytes(SparkEnv.get.conf))
 
@@ -33,9 +34,10 @@ private[read] final class SplitScans(job: ReadJob, conf: Configuration) {
     }
     Support.loadLibrary()
     val storage = new HadoopStorage(split.toPath, conf, () => place.check(), connections)
+    storage.deferChecks()
     var (file, started) = (Option.empty[OrcFile], Option.empty[SplitScan])
     try {
-      file = Some(OrcFile.open(storage))
+      file = Some(OrcFile.open(storage, SplitScans.StripesAtOnce, threads))
       started = startOpened(split, place, storage, file.get)
       started
     } finally {
@@ -97,4 +99,7 @@ private[read] final class SplitScans(job: ReadJob, conf: Configuration) {
 
 private object SplitScans {
   private val BytesPerMember = 48L
+
+  /** Of a remote split, and as far as its memory allows. */
+  private val StripesAtOnce = 8
 }

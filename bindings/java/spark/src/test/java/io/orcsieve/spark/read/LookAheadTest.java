@@ -23,10 +23,12 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.apache.hadoop.fs.FSDataInputStream;
+import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.spark.TaskContext;
@@ -63,6 +65,9 @@ class LookAheadTest {
   /** Is given the name of the file's folder. */
   private static volatile Consumer<String> onRead;
 
+  /** Is given a task's other calls, such as {@code open k=0}. */
+  private static volatile Consumer<String> onCall = call -> {};
+
   /** Local files under another scheme, whose streams have only plain reads. */
   static final class Far extends RawLocalFileSystem {
     @Override
@@ -71,15 +76,23 @@ class LookAheadTest {
     }
 
     @Override
+    public FileStatus getFileStatus(Path path) throws IOException {
+      if (TaskContext.get() != null) {
+        lastTask = TaskContext.get();
+        onCall.accept("status " + path.getParent().getName());
+      }
+      return super.getFileStatus(path);
+    }
+
+    @Override
     public FSDataInputStream open(Path path, int bufferBytes) throws IOException {
       String folder = path.getParent().getName();
+      onCall.accept("open " + folder);
       FSDataInputStream file = super.open(path, bufferBytes);
       OPENED.add(folder);
       OPEN_STREAMS.incrementAndGet();
       if (TaskContext.get() == null) {
         OPENED_OUTSIDE_TASKS.incrementAndGet();
-      } else {
-        lastTask = TaskContext.get();
       }
       return new FSDataInputStream(file) {
         private boolean isClosed;
@@ -139,6 +152,7 @@ class LookAheadTest {
     OPENED_OUTSIDE_TASKS.set(0);
     TAILS_READ.set(0);
     onRead = folder -> {};
+    onCall = call -> {};
   }
 
   /** However a task ends, the threads that worked for it end too, and close their streams. */
@@ -146,7 +160,7 @@ class LookAheadTest {
   @Timeout(value = 5, unit = MINUTES)
   void awaitCleanUp() throws InterruptedException {
     for (Thread thread : Thread.getAllStackTraces().keySet()) {
-      if (thread.getName().equals("orcsieve-ahead")) {
+      if (thread.getName().matches("orcsieve-(ahead|storage)")) {
         thread.join();
       }
     }
@@ -179,6 +193,34 @@ class LookAheadTest {
     assertEquals(0, OPENED_OUTSIDE_TASKS.get());
     InputMetrics input = lastTask.taskMetrics().inputMetrics();
     assertEquals(run.total("nativeBytesRead"), input.bytesRead());
+  }
+
+  @Test
+  void theStripesOfALoneSplitAreFetchedTogether() {
+    SPARK
+        .range(0, 20_000, 1, 1)
+        .selectExpr("id", "sha1(string(id)) text")
+        .write()
+        .option("orc.stripe.row.count", 5000)
+        .orc(path("stripes"));
+    Dataset<Row> table = far("stripes");
+    Run expected = stock(() -> new Run(table.where("text like '%abc'")));
+    AtomicInteger underWay = new AtomicInteger();
+    CompletableFuture<Void> together = new CompletableFuture<>();
+    TAILS_READ.set(0);
+    onRead =
+        folder -> {
+          if (TAILS_READ.get() > 0) {
+            if (underWay.incrementAndGet() == 3) {
+              together.complete(null);
+            }
+            together.join();
+          }
+        };
+    Run run = inOneTask(() -> new Run(table.where("text like '%abc'"))).assertNative();
+    assertEquals(1, run.total("nativeSplits"));
+    assertFalse(run.rows.isEmpty());
+    assertEquals(expected.rows, run.rows);
   }
 
   @ParameterizedTest
@@ -251,6 +293,33 @@ class LookAheadTest {
   }
 
   /**
+   * The look-up that follows a file's reads fails once, when its rows have already been decoded.
+   */
+  @ParameterizedTest
+  @ValueSource(strings = {"k=0", "k=2"})
+  void rowsThatCannotBeCheckedAreLeftToSpark(String folder) {
+    AtomicBoolean isRead = new AtomicBoolean();
+    AtomicBoolean hasFailed = new AtomicBoolean();
+    Run expected = stock(() -> new Run(many.where("id % 100 = 1")));
+    onRead = read -> isRead.compareAndSet(false, read.equals(folder));
+    onCall =
+        call -> {
+          boolean isCheck =
+              Arrays.stream(new Throwable().getStackTrace())
+                  .noneMatch(frame -> frame.getMethodName().equals("open"));
+          if (call.equals("status " + folder)
+              && isCheck
+              && isRead.get()
+              && !hasFailed.getAndSet(true)) {
+            throw new IllegalStateException("no answer");
+          }
+        };
+    Run run = inOneTask(() -> new Run(many.where("id % 100 = 1")));
+    assertEquals(expected.rows, run.rows);
+    assertEquals(1, run.total("stockSplits"));
+  }
+
+  /**
    * After a long file that takes little memory come short ones. One of those has a value of 20 MB,
    * in its first stripe or in its second.
    */
@@ -282,13 +351,14 @@ class LookAheadTest {
 
   /** The first file is read on the task's thread, and the second ahead of it. */
   @ParameterizedTest
-  @ValueSource(strings = {"k=0", "k=1"})
-  void aCancelledTaskEndsWhileItsReadsStall(String stalling) throws Exception {
+  @ValueSource(strings = {"read k=0", "read k=1", "status k=0", "open k=0"})
+  void aCancelledTaskEndsWhileItsRequestsStall(String stalling) throws Exception {
     CompletableFuture<Void> ended = new CompletableFuture<>();
     CompletableFuture<Void> answered = new CompletableFuture<>();
-    onRead =
-        folder -> {
-          if (folder.equals(stalling)) {
+    onRead = folder -> onCall.accept("read " + folder);
+    onCall =
+        call -> {
+          if (call.equals(stalling)) {
             TaskFailureListener listener = (task, failure) -> ended.complete(null);
             lastTask.addTaskFailureListener(listener);
             SPARK.sparkContext().cancelAllJobs();
