@@ -293,11 +293,14 @@ fn a_table_means_the_same_as_on_disk() {
     for path in paths {
         scan(&[path]).fails(1, "s3://bucket/all/t/metadata: this Iceberg log");
     }
+    assert_eq!(scan(&["s3://bucket/all/t/k=1/f"]).stdout(), "id,name,k\n1,ann,1\n2,bo,1\n");
     put(server.address, "other/u/k=1/f", &data("cli/people.orc"));
     put(server.address, "other/u/_temporary/orcsieve/journal", b"journal");
     for path in ["s3://bucket/other", "s3://bucket/other/u/k=1", "s3://bucket/other/u/*/f"] {
         scan(&[path]).fails(1, "s3://bucket/other/u: a write's commit here is running");
     }
+    // One file is whole, though its name could be a folder's.
+    assert_eq!(scan(&["s3://bucket/other/u/k=1/f"]).stdout(), "id,name,k\n1,ann,1\n2,bo,1\n");
 }
 
 #[test]

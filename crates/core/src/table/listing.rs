@@ -5,9 +5,10 @@ use std::{fmt, sync::Arc};
 use arrow::{array::RecordBatch, datatypes::Fields};
 
 use super::{
-    Entry, FileSystem, TableOptions,
-    commits::{self, CommitWatch},
+    Entry, FileSystem, TableOptions, commits,
+    glob::Glob,
     hive::PartitionName,
+    lookout::Lookout,
     partitions::{self, Partitions, Values},
     roots::Root,
     walk::{Found, Tree, Walk},
@@ -45,15 +46,13 @@ impl<'a> Scope<'a> {
         options: &'o TableOptions,
         study: impl Fn(&Tree, &Partitions, &Meter) -> Result<T>,
     ) -> Result<(Tree, Partitions<'o>, T)> {
-        let resolve = |path| Root::resolve(&*options.file_system, path, self.table_folder);
-        let roots = concurrent::map(options.concurrency(), self.paths.iter().map(String::as_str), resolve)?;
-        let mut watch = CommitWatch::new(options);
+        let (roots, mut lookout) = self.resolve(options)?;
         let mut walks = 0;
         loop {
             // A commit can also be why the walk fails.
-            let walked = Walk::new(&roots, options, &mut watch).run();
+            let walked = Walk::new(&roots, options, &mut lookout).run();
             walks += 1;
-            let (change, outcome) = watch.take_change_during(|meter| {
+            let (change, outcome) = lookout.commits.take_change_during(|meter| {
                 let (tree, partitions) = walked?;
                 let studied = study(&tree, &partitions, meter)?;
                 Ok((tree, partitions, studied))
@@ -67,6 +66,33 @@ impl<'a> Scope<'a> {
                 Err(error) => return Err(error),
             }
         }
+    }
+
+    /// Finds where each path starts. On slow storage, the checks around a likely folder are made meanwhile.
+    fn resolve<'o>(&self, options: &'o TableOptions) -> Result<(Vec<Root<'_>>, Lookout<'o>)> {
+        let file_system = &*options.file_system;
+        let resolve = |path| Root::resolve(file_system, path, self.table_folder);
+        let resolve_all =
+            || concurrent::map(options.concurrency(), self.paths.iter().map(String::as_str), resolve);
+        let Some(path) = self.likely_folder().filter(|_| file_system.concurrency() > 1) else {
+            return Ok((resolve_all()?, Lookout::new(options)));
+        };
+        let look_ahead = || {
+            let mut lookout = Lookout::new(options);
+            lookout.check_around([&Entry::folder(path).with_real_path(file_system.real_path(path)?)])?;
+            Ok(lookout)
+        };
+        let (lookout, roots) = concurrent::both(file_system.concurrency(), look_ahead, resolve_all);
+        let roots = roots?;
+        // A check that failed fails again in the walk, unless the path is a file, which needs none.
+        let lookout = lookout.ok().filter(|_| roots.iter().all(|root| root.start.is_folder()));
+        Ok((roots, lookout.unwrap_or_else(|| Lookout::new(options))))
+    }
+
+    /// The only path, if it has no wildcard and its name no extension.
+    fn likely_folder(&self) -> Option<&str> {
+        let [path] = &self.paths[..] else { return None };
+        (!Glob::has_wildcard(path) && !Entry::folder(path).name().contains('.')).then_some(path)
     }
 }
 

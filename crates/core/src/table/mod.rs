@@ -7,6 +7,7 @@ pub(crate) mod hive;
 mod lister;
 mod listing;
 pub(crate) mod logs;
+mod lookout;
 pub(crate) mod merge;
 mod partitions;
 pub(crate) mod recorded;

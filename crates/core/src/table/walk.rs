@@ -11,16 +11,16 @@ use std::{
 
 use super::{
     Entry, TableOptions,
-    commits::CommitWatch,
     glob::Positions,
     hive::{self, PartitionName},
     lister::{Lister, Request},
     logs,
+    lookout::Lookout,
     partitions::{Partition, PartitionId, Partitions},
     roots::{self, Root},
     surroundings::{folders_around, parent},
 };
-use crate::{Error, Result, storage::concurrent};
+use crate::{Error, Result};
 
 /// What a walk found.
 #[derive(Default)]
@@ -56,7 +56,7 @@ struct Node {
 pub(super) struct Walk<'a, 'w> {
     roots: &'w [Root<'w>],
     options: &'a TableOptions,
-    watch: &'w mut CommitWatch<'a>,
+    lookout: &'w mut Lookout<'a>,
     lister: Lister<'a>,
     partitions: Partitions<'a>,
     tree: Tree,
@@ -64,27 +64,24 @@ pub(super) struct Walk<'a, 'w> {
     exists: Vec<bool>,
     /// The first way to each folder, by its root, its place in the glob and its real path.
     entered: HashMap<(usize, Positions, String), Found>,
-    /// The folders around the roots and the links, where logs have been looked for.
-    searched_for_logs: BTreeSet<String>,
     links: Vec<Node>,
     leaves_pruned_unlisted: bool,
     unlisted: Vec<Node>,
 }
 
 impl<'a, 'w> Walk<'a, 'w> {
-    pub fn new(roots: &'w [Root<'w>], options: &'a TableOptions, watch: &'w mut CommitWatch<'a>) -> Self {
+    pub fn new(roots: &'w [Root<'w>], options: &'a TableOptions, lookout: &'w mut Lookout<'a>) -> Self {
         // Where paths overlap, a file that is pruned under one could come in by another.
         let leaves_pruned_unlisted = options.scan.schema.is_some() && !roots::overlap(roots);
         Self {
             roots,
             options,
-            watch,
+            lookout,
             lister: Lister::new(options),
             partitions: Partitions::new(options),
             tree: Tree::default(),
             exists: vec![false; roots.len()],
             entered: HashMap::new(),
-            searched_for_logs: BTreeSet::new(),
             links: Vec::new(),
             leaves_pruned_unlisted,
             unlisted: Vec::new(),
@@ -124,31 +121,15 @@ impl<'a, 'w> Walk<'a, 'w> {
         let files = self.roots.iter().filter(|root| self.roots.len() > 1 && !root.start.is_folder());
         let folders: BTreeSet<_> = files.filter_map(|file| parent(file.start.real_path())).collect();
         for folder in folders {
-            self.watch.add_unlisted(folders_around(&*self.options.file_system, folder)?);
+            self.lookout.commits.add_unlisted(folders_around(&*self.options.file_system, folder)?);
         }
         Ok(())
     }
 
     /// Descends from `starts`, which the walk has not come to through the folders above them.
     fn descend_from(&mut self, starts: Vec<Node>) -> Result<()> {
-        let file_system = &*self.options.file_system;
-        let (mut around, mut above) = (BTreeSet::new(), Vec::new());
-        for start in starts.iter().map(|node| &node.found.entry).filter(|entry| entry.is_folder()) {
-            for folder in folders_around(file_system, start.path())? {
-                // A log in the folder itself will show in its listing.
-                if folder != start.real_path() && self.searched_for_logs.insert(folder.clone()) {
-                    above.push(folder.clone());
-                }
-                around.insert(folder);
-            }
-        }
-        let find_log = || logs::find_in_any(file_system, &above);
-        let (watched, log) =
-            concurrent::both(file_system.concurrency(), || self.watch.add(&around), find_log);
-        watched?;
-        if let Some(log) = log? {
-            return Err(log.refusal());
-        }
+        self.lookout
+            .check_around(starts.iter().map(|node| &node.found.entry).filter(|entry| entry.is_folder()))?;
         self.descend(starts)
     }
 
@@ -241,7 +222,7 @@ impl<'a, 'w> Walk<'a, 'w> {
             return Err(log.refusal());
         }
         let has_more_to_list = taken.any(|entry| entry.is_folder() && !self.lister.has(entry));
-        self.watch.add_listed(&folder.found.entry, &entries, has_more_to_list);
+        self.lookout.commits.add_listed(&folder.found.entry, &entries, has_more_to_list);
 
         let mut children = Vec::new();
         for (entry, step) in entries.into_iter().zip(steps) {
