@@ -75,7 +75,7 @@ enum Alive {
 impl FileScan {
     /// The most rows to build into one array.
     pub(super) fn piece_rows(&self) -> usize {
-        let by_size = self.query.window_bytes() / self.row_bytes;
+        let by_size = self.query.window_bytes() / self.row_bytes();
         self.query.options.batch_rows.clamp(MIN_BLOCK_ROWS, MAX_BLOCK_ROWS).min(by_size).max(1)
     }
 }
@@ -97,6 +97,9 @@ impl Block {
 
     /// The rows of `groups` that the file's task asks for.
     pub fn of_groups(job: &StripeJob, stripe: &Stripe, groups: &[usize]) -> Result<Vec<Self>> {
+        if groups.is_empty() {
+            return Ok(Vec::new());
+        }
         let most_rows = job.file.piece_rows().max(stripe.rows / MAX_BLOCKS);
         let (max_bytes, meter) = (job.file.query.kept_bytes(), stripe.storage.meter.clone());
         let holdings = Arc::new(Holdings { bytes: 0.into(), max_bytes, meter });
@@ -158,7 +161,7 @@ impl Block {
 
     /// Roughly what the values of the live rows will take.
     pub fn built_bytes(&self, file: &FileScan) -> usize {
-        self.alive().saturating_mul(file.row_bytes).max(self.measured_bytes)
+        self.alive().saturating_mul(file.row_bytes()).max(self.measured_bytes)
     }
 
     pub fn values(&self, slot: usize) -> Option<&ArrayRef> {

@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeSet, HashMap},
     ops::Range,
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use bytes::Bytes;
@@ -30,8 +30,7 @@ pub(super) struct FileScan {
     pub storage: Storage,
     /// One for each of the query's slots.
     pub shapes: Vec<Shape>,
-    /// Roughly the Arrow bytes of a row of all slots.
-    pub row_bytes: usize,
+    row_bytes: OnceLock<usize>,
 }
 
 /// A stripe to read.
@@ -55,12 +54,6 @@ impl FileScan {
         query.meter.count_reads(file.tail_requests(), file.tail_bytes_read());
         file.refuse_acid()?;
         let shapes = mapping::shapes(query, file_task, &file)?;
-        let path_bytes = query.options.file_column.as_ref().map_or(0, |_| file_task.file().path().len());
-        let row_bytes = shapes
-            .iter()
-            .flat_map(Shape::columns)
-            .map(|column| value_bytes(&file.tail, column))
-            .fold(1 + path_bytes, usize::saturating_add);
         let policy = query.options.io_policy_over(file.source.io_policy());
         let end = file.tail.end.clone();
         let storage = Storage { source: file.source, policy, meter: query.meter.clone(), end };
@@ -72,12 +65,22 @@ impl FileScan {
             tail: file.tail,
             storage,
             shapes,
-            row_bytes,
+            row_bytes: OnceLock::new(),
         })
     }
 
     pub fn path(&self) -> &str {
         self.query.tasks[self.task].file().path()
+    }
+
+    /// Roughly the Arrow bytes of a row of all slots. It takes the statistics of each, which a file that
+    /// is pruned is spared.
+    pub fn row_bytes(&self) -> usize {
+        *self.row_bytes.get_or_init(|| {
+            let path_bytes = self.query.options.file_column.as_ref().map_or(0, |_| self.path().len());
+            let columns = self.shapes.iter().flat_map(Shape::columns);
+            columns.map(|column| value_bytes(&self.tail, column)).fold(1 + path_bytes, usize::saturating_add)
+        })
     }
 
     /// The number and the rows of each stripe that the task asks for.

@@ -142,6 +142,11 @@ impl Queue {
         self.entries.front().is_none_or(|head| !head.results.is_empty() || head.is_spent())
     }
 
+    /// The files and stripes that are queued. Few means that the scan is near its end.
+    pub fn entries(&self) -> usize {
+        self.entries.len()
+    }
+
     /// Whether no more than one entry may be under way.
     pub fn is_one_at_a_time(&self) -> bool {
         self.reach == 1

@@ -35,6 +35,8 @@ struct Shared {
 struct State {
     queue: Queue,
     drivers: Vec<JoinHandle<()>>,
+    /// Those of `drivers` that have not left.
+    live_drivers: usize,
     idle_drivers: usize,
     stopped: bool,
 }
@@ -64,12 +66,16 @@ impl Shared {
         }
         if state.idle_drivers > 0 {
             self.runnable.notify_one();
-        } else if state.drivers.len() < max_drivers {
+        } else if state.live_drivers < max_drivers {
             let shared = self.clone();
             // Without drivers the caller runs the steps itself.
-            state
-                .drivers
-                .extend(thread::Builder::new().name("orcsieve-driver".into()).spawn(move || shared.drive()));
+            if let Ok(driver) =
+                thread::Builder::new().name("orcsieve-driver".into()).spawn(move || shared.drive())
+            {
+                state.drivers.retain(|driver| !driver.is_finished());
+                state.drivers.push(driver);
+                state.live_drivers += 1;
+            }
         }
     }
 
@@ -81,6 +87,10 @@ impl Shared {
                 if state.queue.has_news() {
                     self.ready.notify_one();
                 }
+            } else if state.live_drivers > state.queue.entries().max(self.query.options.threads + 1) {
+                // Ending many threads takes a while, which the scan's last requests can hide.
+                state.live_drivers -= 1;
+                return;
             } else {
                 state.idle_drivers += 1;
                 state = self.runnable.wait(state).unwrap_or_else(PoisonError::into_inner);
@@ -92,7 +102,13 @@ impl Shared {
 
 impl Schedule {
     pub fn new(query: Arc<Query>) -> Self {
-        let state = State { queue: Queue::new(&query), drivers: Vec::new(), idle_drivers: 0, stopped: false };
+        let state = State {
+            queue: Queue::new(&query),
+            drivers: Vec::new(),
+            live_drivers: 0,
+            idle_drivers: 0,
+            stopped: false,
+        };
         let (ready, runnable) = (Condvar::new(), Condvar::new());
         Self { shared: Arc::new(Shared { query, state: Mutex::new(state), ready, runnable }) }
     }
