@@ -46,7 +46,7 @@ enum Command {
     Inspect(inspect::Arguments),
     /// Write rows as a partitioned table of few, balanced, indexed ORC files
     Write(write::Arguments),
-    /// Make two small tables, and show what reading and writing them this way saves
+    /// Make small tables, and show what reading, indexing and writing them this way saves
     Demo(demo::Arguments),
 }
 

@@ -1,5 +1,6 @@
-//! `orcsieve demo`: both ideas on small made-up tables, with measured figures.
+//! `orcsieve demo`: reading, looking up and writing, on small made-up tables, with measured figures.
 
+mod index;
 mod tables;
 
 use std::{
@@ -11,7 +12,7 @@ use std::{
 
 use clap::Args;
 use orcsieve::{
-    Error, ErrorKind, OrcWriter, Result, ScanOptions, Table, TableOptions, WriterOptions,
+    Error, ErrorKind, OrcWriter, Result, ScanMetrics, ScanOptions, Table, TableOptions, WriterOptions,
     arrow::array::RecordBatch,
     partition::{Baseline, KeySpec, PlanOptions, Sampler},
     write::{Job, Mode, TableInput, Target},
@@ -29,7 +30,7 @@ use crate::{
 
 /// Shows that the other names in a folder are the demo's own, which it may replace.
 const MARKER: &str = ".orcsieve-demo";
-const NAMES: [&str; 4] = ["flows.orc", "subscribers.txt", "events_raw.orc", "events"];
+const NAMES: [&str; 5] = ["flows.orc", "flows_indexed", "subscribers.txt", "events_raw.orc", "events"];
 
 const TASKS: usize = 50;
 
@@ -61,9 +62,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let marked = fs::create_dir_all(folder).and_then(|()| fs::write(folder.join(MARKER), ""));
     marked.map_err(|error| Error::from(error).at(text))?;
 
-    let [flows, subscribers, raw_events, events] = &paths;
+    let [flows, indexed_flows, subscribers, raw_events, events] = &paths;
     let mut out = Output::stdout()?;
-    writeln!(out, "{}\n", read_demo(flows, subscribers)?)?;
+    let queries = queries(subscribers)?;
+    writeln!(out, "{}\n", read_demo(flows, &queries)?)?;
+    out.flush()?;
+    writeln!(out, "{}\n", index::show(indexed_flows, &queries[..2])?)?;
     out.flush()?;
     writeln!(out, "{}\n", write_demo(raw_events, events)?)?;
     out.finish_with(&match scratch {
@@ -77,7 +81,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 fn make(
     path: &str,
-    rows: i64,
+    rows: Range<i64>,
     generate: fn(&Range<i64>) -> Result<RecordBatch>,
     options: &WriterOptions,
 ) -> Result<Table> {
@@ -85,19 +89,22 @@ fn make(
     let write = || {
         let mut writer =
             OrcWriter::new(BufWriter::new(File::create(path)?), generate(&(0..0))?.schema(), options)?;
-        (0..rows)
-            .step_by(10_000)
-            .try_for_each(|start| writer.write(&generate(&(start..rows.min(start + 10_000)))?))?;
+        let mut starts = rows.clone().step_by(10_000);
+        starts.try_for_each(|start| writer.write(&generate(&(start..rows.end.min(start + 10_000)))?))?;
         writer.finish()
     };
     write().map_err(|error| error.at(path))?;
     Table::open([path], &TableOptions::default())
 }
 
-fn read_demo(path: &str, subscribers: &str) -> Result<String> {
-    let options =
-        WriterOptions::default().with_row_group_rows(ROW_GROUP_ROWS).with_bloom_filters(["phone_number"]);
-    let table = make(path, FLOW_ROWS, tables::flows, &options)?;
+/// A filter on the flows.
+struct Query {
+    label: &'static str,
+    filter: SqlFilter,
+}
+
+/// Also writes the list of `subscribers` that one of them names.
+fn queries(subscribers: &str) -> Result<Vec<Query>> {
     let one_of =
         |value: fn(i64) -> i64, row, others| (0..others).map(move |n| value(n) + 1).chain([value(row)]);
     let list: String = one_of(imsi, 132_000, 9999).map(|imsi| format!("{imsi}\n")).collect();
@@ -112,35 +119,53 @@ fn read_demo(path: &str, subscribers: &str) -> Result<String> {
         ),
         ("port = 9668", None),
     ];
-    let plan = |(label, sql): &(&str, Option<String>)| {
-        SqlFilter::parse(sql.as_deref().unwrap_or(label))?.to_predicate(&table.schema())
+    let parse = |(label, sql): (_, Option<String>)| {
+        Ok(Query { label, filter: SqlFilter::parse(sql.as_deref().unwrap_or(label))? })
     };
-    let filters = queries.iter().map(plan).collect::<Result<Vec<_>>>()?;
+    queries.into_iter().map(parse).collect()
+}
 
-    let plain = table.scan(&ScanOptions::default())?;
-    let (plain_monitor, mut plain_rows) = (plain.monitor(), vec![0; filters.len()]);
-    for batch in plain {
+/// Reads all of `table`, and filters afterwards. Gives the bytes read, and the rows that each query keeps.
+fn read_plainly(table: &Table, queries: &[Query]) -> Result<(u64, Vec<u64>)> {
+    let filters = queries.iter().map(|query| query.filter.to_predicate(&table.schema()));
+    let filters = filters.collect::<Result<Vec<_>>>()?;
+    let scan = table.scan(&ScanOptions::default())?;
+    let (monitor, mut kept) = (scan.monitor(), vec![0; filters.len()]);
+    for batch in scan {
         let batch = batch?;
-        for (filter, rows) in filters.iter().zip(&mut plain_rows) {
+        for (filter, rows) in filters.iter().zip(&mut kept) {
             *rows += filter.evaluate(&batch)?.true_count() as u64;
         }
     }
-    let plain_bytes = plain_monitor.metrics().bytes_read;
+    Ok((monitor.metrics().bytes_read, kept))
+}
 
+/// Runs `query`, which must give as many rows as the plain read.
+fn measure(table: &Table, query: &Query, plain_rows: u64) -> Result<ScanMetrics> {
+    let mut scan =
+        table.scan(&ScanOptions::default().with_filter(query.filter.to_predicate(&table.schema())?))?;
+    scan.try_for_each(|batch| batch.map(drop))?;
+    let metrics = scan.monitor().metrics();
+    if metrics.rows_out != plain_rows {
+        return Err(Error::new(
+            ErrorKind::Internal,
+            format!("{} gave {} rows, not {plain_rows}", query.label, metrics.rows_out),
+        ));
+    }
+    Ok(metrics)
+}
+
+fn read_demo(path: &str, queries: &[Query]) -> Result<String> {
+    let options =
+        WriterOptions::default().with_row_group_rows(ROW_GROUP_ROWS).with_bloom_filters(["phone_number"]);
+    let table = make(path, 0..FLOW_ROWS, tables::flows, &options)?;
+    let (plain_bytes, plain_rows) = read_plainly(&table, queries)?;
     let mut lines = Vec::new();
-    for (((label, _), filter), plain_rows) in queries.iter().zip(filters).zip(plain_rows) {
-        let mut scan = table.scan(&ScanOptions::default().with_filter(filter))?;
-        scan.try_for_each(|batch| batch.map(drop))?;
-        let metrics = scan.monitor().metrics();
-        if metrics.rows_out != plain_rows {
-            return Err(Error::new(
-                ErrorKind::Internal,
-                format!("{label} gave {} rows, not {plain_rows}", metrics.rows_out),
-            ));
-        }
+    for (query, plain_rows) in queries.iter().zip(plain_rows) {
+        let metrics = measure(&table, query, plain_rows)?;
         let pruned = metrics.row_groups_pruned_by_statistics;
         lines.push([
-            (*label).into(),
+            query.label.into(),
             count(metrics.rows_out),
             bytes(plain_bytes),
             percent(metrics.row_groups_total - pruned, metrics.row_groups_total),
@@ -161,7 +186,7 @@ fn read_demo(path: &str, subscribers: &str) -> Result<String> {
 }
 
 fn write_demo(raw_path: &str, folder: &str) -> Result<String> {
-    let table = make(raw_path, EVENT_ROWS, tables::events, &WriterOptions::default())?;
+    let table = make(raw_path, 0..EVENT_ROWS, tables::events, &WriterOptions::default())?;
     let mut sampler = Sampler::new(KeySpec::parse(&table.schema(), &["event_name"], &[])?);
     table
         .scan(&ScanOptions::default().with_columns(["event_name"]))?

@@ -44,6 +44,15 @@ pub fn imsi(row: i64) -> i64 {
 
 /// Network flows. Three are from 97.134.x.x and two use port 9668, and no minimum or maximum shows where.
 pub fn flows(rows: &Range<i64>) -> Result<RecordBatch> {
+    flows_with(rows, FILLER_COLUMNS)
+}
+
+/// The same flows without their counters, which take most of the time to make.
+pub fn narrow_flows(rows: &Range<i64>) -> Result<RecordBatch> {
+    flows_with(rows, 0)
+}
+
+fn flows_with(rows: &Range<i64>, filler_columns: i64) -> Result<RecordBatch> {
     let ip = |row| {
         let (first, second) = match row {
             62_000 | 62_020 | 154_000 => (97, 134),
@@ -70,7 +79,7 @@ pub fn flows(rows: &Range<i64>) -> Result<RecordBatch> {
     let filler =
         |n: i64| (format!("counter_{n:02}"), numbers(rows, |row| pick(row, 20 + n, 1 << (24 + 8 * (n % 3)))));
     let named = named.into_iter().map(|(name, column)| (name.to_owned(), column));
-    Ok(RecordBatch::try_from_iter(named.chain((0..FILLER_COLUMNS).map(filler)))?)
+    Ok(RecordBatch::try_from_iter(named.chain((0..filler_columns).map(filler)))?)
 }
 
 /// A day of events, whose types are as frequent as 1, 1/2, 1/3 and so on.

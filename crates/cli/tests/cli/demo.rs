@@ -19,6 +19,19 @@ fn the_demo_shows_figures_that_its_tables_bear_out() {
         let share: f64 = cells(query).last().unwrap().trim_end_matches('%').parse().unwrap();
         assert!(cells(query)[0] == rows && share < 15.0, "{shown}");
     }
+    // Their rows, three sizes with their units, and the files opened.
+    let look_ups = shown.split_once("Look up in an index").unwrap().1;
+    for (query, rows, files) in [("ip LIKE '97.134.%'", "3", "2"), ("phone_number IN (20 numbers)", "1", "1")]
+    {
+        let line = look_ups.lines().find_map(|line| line.strip_prefix(query)).unwrap();
+        let cells = Vec::from_iter(line.split_whitespace());
+        let size =
+            |at: usize| cells[at].parse::<f64>().unwrap() * if cells[at + 1] == "MB" { 1e6 } else { 1e3 };
+        assert!(
+            [cells[0], cells[7]] == [rows, files] && size(1) > size(3) && size(3) > 3.0 * size(5),
+            "{shown}"
+        );
+    }
     let files = scratch.shell("find . -name 'part-*.orc' | wc -l").stdout();
     assert_eq!(cells("orcsieve write")[0], files.trim());
     assert!(cells("orcsieve write")[2].parse::<f64>().unwrap() < 1.1, "{shown}");
