@@ -37,7 +37,7 @@ class Run:
 
 
 @contextmanager
-def s3_server(folder: Path) -> Iterator[int]:
+def s3_server(folder: Path, read_only: bool = True) -> Iterator[int]:
     """Serves each folder in `folder` as a bucket, and gives the port."""
     rclone = CACHE / "rclone/bin/rclone"
     if not rclone.exists():
@@ -46,7 +46,9 @@ def s3_server(folder: Path) -> Iterator[int]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     flags = [f"--addr=127.0.0.1:{port}", f"--auth-key={KEY},{SECRET}", "--etag-hash=", "--buffer-size=0"]
-    with subprocess.Popen([rclone, "serve", "s3", folder, "--read-only", "--quiet", *flags]) as server:
+    with subprocess.Popen(
+        [rclone, "serve", "s3", folder, f"--read-only={read_only}", "--quiet", *flags]
+    ) as server:
         try:
             while server.poll() is None:
                 with socket.socket() as probe:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""A thin network in front of an HTTP server on 127.0.0.1, for requests without a body.
+"""A thin network in front of an HTTP server on 127.0.0.1.
 
 Each request waits for the delay, and all responses share the bandwidth.
 """
@@ -7,6 +7,7 @@ Each request waits for the delay, and all responses share the bandwidth.
 import argparse
 import asyncio
 import math
+import re
 import threading
 import time
 from contextlib import suppress
@@ -41,6 +42,8 @@ class Link:
                 self.requests += 1
                 await asyncio.sleep(self.delay_seconds)
                 server_out.write(request)
+                if length := re.search(rb"(?i)\r\ncontent-length: (\d+)", request):
+                    server_out.write(await client_in.readexactly(int(length[1])))
         responses.cancel()
         server_out.close()
         client_out.close()
