@@ -41,7 +41,7 @@ use orcsieve::{
 };
 
 use crate::{
-    object::{MAX_REQUESTS, Object, entry},
+    object::{MAX_REQUESTS, Object, entry, held_to},
     runtime::{block_on, io_error},
     stores::{Stores, real_url, split_url},
     upload::NewObject,
@@ -119,7 +119,7 @@ impl FileSystem for CloudFileSystem {
 
     fn open(&self, file: &Entry) -> Result<Arc<dyn Source>> {
         let Some((store, key)) = self.stores.locate(file.path())? else { return self.local.open(file) };
-        Ok(Arc::new(Object { store, key, entry: file.clone() }))
+        Ok(Arc::new(Object { store, key, entry: held_to(file) }))
     }
 
     fn concurrency(&self) -> usize {

@@ -50,6 +50,17 @@ pub(crate) fn entry(path: String, meta: &ObjectMeta) -> Entry {
     }
 }
 
+/// What each response for `file` must agree with. A store may list an object at the time its upload ended, and
+/// serve it with the time it began. A segment of an index never changes and has checksums, so it needs no time.
+pub(crate) fn held_to(file: &Entry) -> Entry {
+    let is_segment = file.path().rsplit('/').nth(1) == Some("_orcsieve") && file.path().ends_with(".keys");
+    if is_segment && file.tag().is_none() {
+        Entry::file(file.path(), file.size_bytes())
+    } else {
+        file.clone()
+    }
+}
+
 impl Object {
     async fn fetch(&self, range: &mut ReadRange<'_>) -> io::Result<()> {
         let _permit = REQUESTS.acquire().await.map_err(io::Error::other)?;
@@ -171,6 +182,14 @@ mod tests {
         fn open(&self, file: &Entry) -> Result<Arc<dyn Source>> {
             Ok(Arc::new(Object { store: self.0.clone(), key: file.path().into(), entry: file.clone() }))
         }
+    }
+
+    #[test]
+    fn only_a_segment_may_be_served_with_another_time_than_it_was_listed_with() {
+        let at = |path: &str, second: &str| Entry::file(path, 5).with_version(second);
+        let is_read = |path| held_to(&at(path, "9")).is_unchanged_in(&at(path, "7"));
+        assert!(is_read("s3://b/t/_orcsieve/of.a.1.keys"));
+        assert!(!is_read("s3://b/t/of.a.1.keys") && !is_read("s3://b/_orcsieve/part.orc"));
     }
 
     #[test]
