@@ -6,6 +6,7 @@ use clap::{Args, ValueEnum};
 use orcsieve::{
     Error, Result, Scan, ScanOptions, SchemaMatch, Table, TableOptions, TimestampUnit,
     arrow::datatypes::SchemaRef,
+    index::IndexUse,
     parse_schema,
     storage::{FileSystem, IoPolicy, LocalFileSystem},
 };
@@ -70,10 +71,14 @@ pub fn start_scan(table: &Table, options: &ScanOptions) -> Result<Scan> {
         let _progress = Progress::start("Searching the index", || (0, 0));
         table.scan(options)?
     };
-    if let Some(warning) = &scan.index_use().warning {
+    note_index_warning(scan.index_use());
+    Ok(scan)
+}
+
+pub fn note_index_warning(used: &IndexUse) {
+    if let Some(warning) = &used.warning {
         note(&format!("warning: {}", printable(warning)));
     }
-    Ok(scan)
 }
 
 /// The local disk, and the object stores if a path is a URL.

@@ -21,7 +21,7 @@ use orcsieve_sql::SqlFilter;
 
 use self::files::InputArguments;
 use crate::{
-    input::{ReadArguments, file_system},
+    input::{ReadArguments, file_system, note_index_warning},
     note,
     progress::Progress,
     sizes::parse_bytes,
@@ -250,7 +250,7 @@ impl Arguments {
             let opened = self.read.open(&self.paths, filter)?;
             let options = opened.options.with_memory_bytes(self.memory_bytes() / 4);
             let input = TableInput::new(opened.table, &options);
-            input.index_use().warning.iter().for_each(|warning| note(warning));
+            note_index_warning(input.index_use());
             return Ok(Box::new(input));
         }
         let options = options.with_table_schema(job.survey(&self.output, format != Format::Parquet)?);
