@@ -4,6 +4,7 @@ import io.orcsieve.FileSystem.Entry;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.security.PrivilegedExceptionAction;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -22,6 +23,7 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.LocatedFileStatus;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RemoteIterator;
+import org.apache.hadoop.security.UserGroupInformation;
 
 /** Looks up many files of one file system in few round trips. */
 final class CurrentFiles {
@@ -77,8 +79,11 @@ final class CurrentFiles {
 
   private void listFolders() throws IOException {
     List<Callable<Void>> listings = new ArrayList<>();
-    foldersLeft().forEach(folder -> listings.add(() -> listFolder(folder)));
-    // New threads inherit the caller's Hadoop user, which those of a lasting pool would not.
+    UserGroupInformation user = UserGroupInformation.getCurrentUser();
+    for (Path folder : foldersLeft()) {
+      PrivilegedExceptionAction<Void> listing = () -> listFolder(folder);
+      listings.add(() -> user.doAs(listing));
+    }
     ExecutorService threads = Executors.newFixedThreadPool(THREADS);
     try {
       for (Future<Void> listing : threads.invokeAll(listings)) {

@@ -38,6 +38,9 @@ public final class HadoopFileSystem implements io.orcsieve.FileSystem {
   /** Such as {@code s3a://bucket}, which Hadoop would take for the user's home folder. */
   private static final Pattern BARE_ROOT = Pattern.compile("[\\w+.-]+:(//[^/]*)?");
 
+  /** A part of an index. Its name is never used again, so no request need check its version. */
+  private static final Pattern SEGMENT = Pattern.compile(".*/_orcsieve/[^/]+\\.keys");
+
   private final Configuration conf;
   private final Runnable beforeRead;
 
@@ -139,6 +142,10 @@ public final class HadoopFileSystem implements io.orcsieve.FileSystem {
   /** An entry's version is its modification time, in milliseconds since 1970. */
   @Override
   public Storage open(Entry file) throws IOException {
+    if (SEGMENT.matcher(file.path()).matches()) {
+      FileStatus listed = new FileStatus(file.sizeBytes(), false, 0, 0, 0, qualified(file.path()));
+      return new HadoopStorage(listed.getPath(), listed, conf, beforeRead);
+    }
     HadoopStorage storage = new HadoopStorage(toPath(file.path()), conf, beforeRead);
     if (file.version() != null && !isOfTime(file.version(), storage.modifiedMillis())) {
       throw new IOException(file.path() + ": the file changed after it was listed");

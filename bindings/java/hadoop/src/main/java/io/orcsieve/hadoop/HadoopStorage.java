@@ -61,8 +61,15 @@ public final class HadoopStorage implements Storage, Closeable {
    * or throw because it was cancelled.
    */
   public HadoopStorage(Path path, Configuration conf, Runnable beforeRead) throws IOException {
+    this(path, null, conf, beforeRead);
+  }
+
+  /** A file whose status is {@code known} is never written twice, so it is never looked up. */
+  HadoopStorage(Path path, FileStatus known, Configuration conf, Runnable beforeRead)
+      throws IOException {
     this(
         path,
+        known,
         conf,
         beforeRead,
         fileSystem -> new Semaphore(Connections.USUAL_SHARE),
@@ -72,11 +79,12 @@ public final class HadoopStorage implements Storage, Closeable {
   /** Keeps within {@code connections}, together with the other files of its task. */
   public HadoopStorage(Path path, Configuration conf, Runnable beforeRead, Connections connections)
       throws IOException {
-    this(path, conf, beforeRead, connections::of, connections.opener());
+    this(path, null, conf, beforeRead, connections::of, connections.opener());
   }
 
   private HadoopStorage(
       Path path,
+      FileStatus known,
       Configuration conf,
       Runnable beforeRead,
       Function<FileSystem, Semaphore> share,
@@ -89,7 +97,8 @@ public final class HadoopStorage implements Storage, Closeable {
     waiter = new Waiter(path, this::check, opener);
     connections = share.apply(fileSystem);
     // A listing's length may be out of date, and the tail is found by the length.
-    status = lookUp();
+    status = known != null ? known : lookUp();
+    defersChecks = known != null;
   }
 
   private FileStatus lookUp() throws IOException {
