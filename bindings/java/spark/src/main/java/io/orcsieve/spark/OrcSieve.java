@@ -3,24 +3,38 @@ package io.orcsieve.spark;
 import io.orcsieve.spark.balance.Balance;
 import io.orcsieve.spark.balance.BalanceHint;
 import io.orcsieve.spark.balance.RowPartitioner;
+import io.orcsieve.spark.index.BuildIndex;
 import org.apache.spark.Partitioner;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
 
 /**
- * Balances skewed rows over tasks, so that a partitioned write makes few files.
+ * Balances skewed rows over tasks, so that a partitioned write makes few files, and indexes tables.
  *
  * <pre>{@code
  * OrcSieve.balance(events, 500, "event_name", "event_dt")
  *     .write().partitionBy("event_name", "event_dt").orc(path);
  * }</pre>
  *
- * <p>A wrong column or option is an {@link IllegalArgumentException}, before any job runs.
+ * <p>A wrong column or option for balancing is an {@link IllegalArgumentException}, before any job
+ * runs.
  */
 public final class OrcSieve {
   private OrcSieve() {}
+
+  /**
+   * Builds or updates the index of the table in the folder {@code path}, for {@code columns} and
+   * those that are indexed already. Only new and changed files are read, by a task for each group
+   * of them. Queries then use the index unasked.
+   *
+   * @return a row for each indexed column, with how much of the table it covers
+   */
+  public static Dataset<Row> index(SparkSession spark, String path, String... columns) {
+    return spark.createDataFrame(BuildIndex.run(spark, path, columns), BuildIndex.Result());
+  }
 
   /** Balances {@code rows} over at most {@code tasks} tasks. */
   public static <T> Dataset<T> balance(Dataset<T> rows, int tasks, String... partitionColumns) {

@@ -13,6 +13,7 @@ final class OrcSieveExtensions extends (SparkSessionExtensions => Unit) {
 
   private def register(extensions: SparkSessionExtensions): Unit = {
     ListFunctions.register(extensions)
+    index.IndexCommand.register(extensions)
     extensions.injectOptimizerRule(new PrepareReads(_))
     extensions.injectPreCBORule(new PinLists(_))
     extensions.injectColumnar(new NativeScanRule(_))

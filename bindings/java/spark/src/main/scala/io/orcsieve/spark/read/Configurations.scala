@@ -25,7 +25,7 @@ private[read] final class QuickConfiguration(original: Configuration) extends Co
 }
 
 /** Hadoop's settings for the native reader on the executors, as names and values in turn. */
-private[read] final class SharedConfiguration(entries: Broadcast[Array[String]]) extends Serializable {
+private[spark] final class SharedConfiguration(entries: Broadcast[Array[String]]) extends Serializable {
   def value: Configuration = {
     val pairs = entries.value
     Derived.from(pairs, classOf[Configuration]) {
@@ -36,7 +36,7 @@ private[read] final class SharedConfiguration(entries: Broadcast[Array[String]])
   }
 }
 
-private[read] object SharedConfiguration {
+private[spark] object SharedConfiguration {
   def apply(spark: SparkContext, conf: Configuration): SharedConfiguration = {
     val pairs = Array.newBuilder[String]
     conf.forEach(entry => pairs += entry.getKey += entry.getValue)

@@ -11,6 +11,16 @@ import org.apache.spark.sql.types._
 /** Why a file is left to Spark's reader. */
 private[read] final class Unsupported(reason: String) extends RuntimeException(reason)
 
+/** Where the columns that conjuncts are bound to are stored. */
+private[read] trait StoredColumns {
+
+  /** Whether a wanted column is stored. Partition columns follow those, and are not. */
+  def isStored(ordinal: Int): Boolean
+
+  /** A stored column, or with more ordinals a field inside it. */
+  def path(ordinals: Seq[Int]): ColumnPath
+}
+
 /**
  * Finds the columns that a query needs in one file, by the rules of Spark's reader. Where that
  * would convert values in a way of its own, or fail, this throws [[Unsupported]].
@@ -20,7 +30,8 @@ private[read] final class FileColumns(
     table: StructType,
     wanted: StructType,
     caseSensitive: Boolean,
-    conf: Configuration) {
+    conf: Configuration)
+    extends StoredColumns {
   import FileColumns._
 
   if (OrcConf.PROLEPTIC_GREGORIAN.getBoolean(conf) || OrcConf.PROLEPTIC_GREGORIAN_DEFAULT.getBoolean(conf)) {
@@ -41,14 +52,12 @@ private[read] final class FileColumns(
     position.map(at => nodeFor(names(at), Some(file.children.get(at)), field.dataType))
   }
 
-  /** Whether the file has a wanted column. Partition columns follow those, and are not stored. */
-  def isStored(ordinal: Int): Boolean = ordinal < nodes.length && nodes(ordinal).nonEmpty
+  override def isStored(ordinal: Int): Boolean = ordinal < nodes.length && nodes(ordinal).nonEmpty
 
   /** Where a stored column is in the file's own schema. */
   def position(ordinal: Int): Int = positions(ordinal).get
 
-  /** A stored column, or with more ordinals a field inside it. */
-  def path(ordinals: Seq[Int]): ColumnPath = {
+  override def path(ordinals: Seq[Int]): ColumnPath = {
     val steps = ordinals.tail.scanLeft(nodes(ordinals.head).get)(_.children(_))
     ColumnPath.of(steps.map(_.name): _*)
   }

@@ -19,7 +19,7 @@ import org.apache.spark.unsafe.types.UTF8String
 private[read] final class FileFilter(
     conjuncts: Seq[Conjunct],
     result: Seq[Expression],
-    columns: FileColumns,
+    columns: StoredColumns,
     constants: InternalRow,
     fileRows: Long) {
   import FileFilter._

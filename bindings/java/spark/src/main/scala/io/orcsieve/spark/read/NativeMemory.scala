@@ -4,7 +4,7 @@ import org.apache.spark.SparkConf
 import org.apache.spark.network.util.{ByteUnit, JavaUtils}
 
 /** How much native memory one task's scan may hold. */
-private[read] object NativeMemory {
+private[spark] object NativeMemory {
 
   /** Overrides the default. */
   val Setting = "spark.orcsieve.taskMemory"

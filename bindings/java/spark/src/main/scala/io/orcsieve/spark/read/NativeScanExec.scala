@@ -2,7 +2,7 @@ package io.orcsieve.spark.read
 
 import scala.util.Try
 
-import io.orcsieve.spark.Shim
+import io.orcsieve.spark.{Shim, Support}
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
@@ -11,8 +11,9 @@ import org.apache.spark.sql.execution.metric.SQLMetric
 import org.apache.spark.sql.types.BooleanType
 
 /**
- * Spark's file scan with the native reader. Listing, pruning, splits and buckets remain Spark's.
- * Its canonical form is that of `stock`, so that exchanges and subqueries are shared as usual.
+ * Spark's file scan with the native reader. Listing, pruning, splits and buckets remain Spark's,
+ * and an index only takes splits away. Its canonical form is that of `stock`, so that exchanges and
+ * subqueries are shared as usual.
  */
 private[spark] final class NativeScanExec(@transient val stock: FileSourceScanExec)
     extends Shim.FileScan(stock) {
@@ -27,6 +28,7 @@ private[spark] final class NativeScanExec(@transient val stock: FileSourceScanEx
   private val nativeMetrics = ScanMetrics.create(stock.relation.sparkSession.sparkContext)
 
   @transient private[read] val taskSplits = new TaskSplits
+  @transient private[read] val taskMatches = new TaskMatches
 
   @transient private val reader: FileSourceScanExec = {
     val format = new OrcSieveFileFormat(Some(this))
@@ -59,7 +61,18 @@ private[spark] final class NativeScanExec(@transient val stock: FileSourceScanEx
 
   override val nodeName: String = reader.nodeName
   override lazy val metrics: Map[String, SQLMetric] = reader.metrics ++ nativeMetrics.all
-  override lazy val inputRDD: RDD[InternalRow] = new AnnouncingRdd(reader.inputRDD, taskSplits)
+  override lazy val inputRDD: RDD[InternalRow] = narrowed(new AnnouncingRdd(reader.inputRDD, taskSplits))
+
+  /** `all` without what the table's index rules out. */
+  private def narrowed(all: RDD[InternalRow]): RDD[InternalRow] = Support.orElse(all) {
+    if (!new Settings(relation.sparkSession, relation.options).usesIndex) all
+    else {
+      val filter = new IndexFilter(conjuncts, relation.dataSchema, requiredSchema)
+      val matches = new IndexLookup(relation, filter, nativeMetrics).matches(NarrowedRdd.splitsOf(all).flatten)
+      nativeMetrics.postIndex(all.sparkContext)
+      if (matches.isEmpty) all else NarrowedRdd(all, matches, bucketedScan, taskMatches)
+    }
+  }
 
   override lazy val metadata: Map[String, String] =
     reader.metadata + ("SieveFilters" -> shown.mkString("[", ", ", "]"))

@@ -8,13 +8,14 @@ import io.orcsieve.{FileSystem, FileTask, OrcFile, Scan, ScanOptions, Storage}
 import io.orcsieve.FileSystem.Entry
 import io.orcsieve.hadoop.HadoopStorage
 
-/** One version of a file, whose tail has been read. */
-private[read] final class OpenFile(storage: HadoopStorage, file: OrcFile) extends Closeable {
+/** One version of a file, whose tail has been read. With `rowGroups`, only those are scanned. */
+private[read] final class OpenFile(storage: HadoopStorage, file: OrcFile, rowGroups: Option[Array[Long]])
+    extends Closeable {
   val rows: Long = file.rowCount()
   val sizeBytes: Long = storage.sizeBytes
   val isRemote: Boolean = !storage.hasCheapRequests
 
-  def scan(options: ScanOptions): Scan = file.scan(options)
+  def scan(options: ScanOptions): Scan = file.scanRowGroups(rowGroups.orNull, options)
 
   /** Nothing that a scan has found may be used before this has passed. */
   def checkUnchanged(): Unit = storage.checkUnchanged()
@@ -34,7 +35,8 @@ private[read] final class OpenFile(storage: HadoopStorage, file: OrcFile) extend
       override def list(folder: String): java.util.List[Entry] = null
       override def open(entry: Entry): Storage = borrowed
     }
-    val task = new FileTask(Entry.file(storage.name, sizeBytes)).withFirstRow(firstRow)
+    val rest = new FileTask(Entry.file(storage.name, sizeBytes)).withFirstRow(firstRow)
+    val task = rowGroups.fold(rest)(rest.withRowGroups(_: _*))
     Scan.open(onlyThis, file.schema(options), Collections.singletonList(task), options)
   }
 

@@ -93,6 +93,7 @@ private[spark] final class OrcSieveFileFormat(private val scan: Option[NativeSca
           conf.caseSensitiveAnalysis,
           settings.onePassRatio,
           settings.taskMemoryBytes,
+          scan.fold(new TaskMatches)(_.taskMatches),
           metrics)
         val returnsBatches = conf.orcVectorizedReaderEnabled && options(FileFormat.OPTION_RETURNING_BATCH).toBoolean
         val stock = new StockReader(usual, if (filters.isEmpty) usual else stockWith(Nil), metrics)

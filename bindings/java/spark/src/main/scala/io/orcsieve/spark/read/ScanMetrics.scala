@@ -1,6 +1,8 @@
 package io.orcsieve.spark.read
 
+import io.orcsieve.IndexUse
 import org.apache.spark.SparkContext
+import org.apache.spark.sql.execution.SQLExecution
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
 
 /** What the SQL tab shows of a native scan. */
@@ -26,6 +28,20 @@ private[read] final class ScanMetrics(val all: Map[String, SQLMetric]) extends S
     peak.set(math.max(peak.value, bytes))
   }
 
+  /** For the driver. */
+  def addIndex(use: IndexUse): Unit = {
+    all("indexFilesPruned").add(use.filesPruned)
+    all("indexRowGroupsPruned").add(use.rowGroupsPruned)
+    all("indexBytesRead").add(use.bytesRead)
+  }
+
+  /** The SQL tab learns only of the tasks' figures by itself. */
+  def postIndex(spark: SparkContext): Unit = {
+    val used = all.collect { case (name, metric) if name.startsWith("index") && metric.value > 0 => metric }
+    val execution = spark.getLocalProperty(SQLExecution.EXECUTION_ID_KEY)
+    if (used.nonEmpty) SQLMetrics.postDriverMetricUpdates(spark, execution, used.toVector)
+  }
+
   def addStock(): Unit = all("stockSplits").add(1)
 
   /** Spark's reader goes on with a split of which the native one has done a part. */
@@ -40,6 +56,9 @@ private[read] object ScanMetrics {
       "takenOverSplits" -> SQLMetrics.createMetric(spark, "splits that Spark's reader took over midway"),
       "nativeBytesRead" -> SQLMetrics.createSizeMetric(spark, "bytes read natively"),
       "nativeBytesSkipped" -> SQLMetrics.createSizeMetric(spark, "bytes skipped"),
+      "indexFilesPruned" -> SQLMetrics.createMetric(spark, "files ruled out by the index"),
+      "indexRowGroupsPruned" -> SQLMetrics.createMetric(spark, "row groups ruled out by the index"),
+      "indexBytesRead" -> SQLMetrics.createSizeMetric(spark, "index bytes read"),
       "stripesSkipped" -> SQLMetrics.createMetric(spark, "stripes skipped"),
       "rowGroupsRead" -> SQLMetrics.createMetric(spark, "row groups read"),
       "rowGroupsSkipped" -> SQLMetrics.createMetric(spark, "row groups skipped"),

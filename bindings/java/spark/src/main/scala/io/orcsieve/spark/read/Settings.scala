@@ -5,7 +5,7 @@ import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap
 
 /** The settings of one read: its own option, or else the session's, or else Hadoop's. */
-private[read] final class Settings(spark: SparkSession, readerOptions: Map[String, String]) {
+private[spark] final class Settings(spark: SparkSession, readerOptions: Map[String, String]) {
   private val options = CaseInsensitiveMap(readerOptions)
 
   private def get(names: String*): Option[(String, String)] = {
@@ -26,8 +26,13 @@ private[read] final class Settings(spark: SparkSession, readerOptions: Map[Strin
     }
 
   /** Whether to use the native reader. */
-  def isEnabled: Boolean =
-    parsed("true, false, on or off", "orc.enable.datafilter") { text =>
+  def isEnabled: Boolean = isOn("orc.enable.datafilter")
+
+  /** Whether the native reader uses a table's index. */
+  def usesIndex: Boolean = isOn("spark.orcsieve.index")
+
+  private def isOn(name: String): Boolean =
+    parsed("true, false, on or off", name) { text =>
       if (text.matches("(?i)true|on")) Some(true) else Some(false).filter(_ => text.matches("(?i)false|off"))
     }.getOrElse(true)
 

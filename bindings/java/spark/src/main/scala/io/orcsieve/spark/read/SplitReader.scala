@@ -17,6 +17,7 @@ private[read] final case class ReadJob(
     caseSensitive: Boolean,
     onePassRatio: Option[Double],
     memoryBytes: Option[Long],
+    matches: TaskMatches,
     metrics: ScanMetrics) {
   def result: StructType = StructType(wanted.fields ++ partitions.fields)
 }

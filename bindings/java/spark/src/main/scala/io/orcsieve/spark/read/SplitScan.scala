@@ -175,7 +175,7 @@ private[read] object SplitScan {
  */
 private[read] final class ScanAborted extends Error("the task was killed")
 
-private[read] object ScanAborted {
+private[spark] object ScanAborted {
 
   /** A scan that finds no rows returns to Spark, which would check this, only at its end. */
   def ifCancelled(): Unit = if (Option(TaskContext.get()).exists(_.isInterrupted())) throw new ScanAborted

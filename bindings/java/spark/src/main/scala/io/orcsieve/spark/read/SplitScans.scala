@@ -63,7 +63,7 @@ private[read] final class SplitScans(job: ReadJob, conf: Configuration) {
         .withSplit(split.start, split.start + (if (schema.names.isEmpty) 0 else split.length))
       new OldTimes(job.wanted, columns, file, unfiltered).refuseAny(split.toPath, conf)
       val plan = place.onTaskThread(planFor(split, columns, rows, unfiltered))
-      Some(new SplitScan(new OpenFile(storage, file), plan, place, job.metrics))
+      Some(new SplitScan(new OpenFile(storage, file, job.matches.rowGroups(split, storage)), plan, place, job.metrics))
     }
   }
 
