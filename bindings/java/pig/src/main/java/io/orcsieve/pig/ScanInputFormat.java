@@ -1,6 +1,7 @@
 package io.orcsieve.pig;
 
 import io.orcsieve.FileTask;
+import io.orcsieve.MatchingTasks;
 import io.orcsieve.OrcSieveException;
 import io.orcsieve.ScanOptions;
 import io.orcsieve.Table;
@@ -11,6 +12,10 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
@@ -25,11 +30,19 @@ import org.apache.pig.LoadFunc;
 import org.apache.pig.data.Tuple;
 import org.apache.pig.impl.util.ObjectSerializer;
 
-/** Plans a table's file tasks, and cuts them into byte ranges as Hadoop cuts any files. */
+/**
+ * Plans the file tasks that a table's index leaves, and cuts them into byte ranges as Hadoop cuts
+ * any files.
+ */
 final class ScanInputFormat extends FileInputFormat<Void, Tuple> {
   interface Options {
     ScanOptions get() throws IOException;
   }
+
+  private static final Log LOG = LogFactory.getLog(ScanInputFormat.class);
+
+  /** Pig plans a load more than once. */
+  private static final Set<String> WARNED = ConcurrentHashMap.newKeySet();
 
   private final String location;
   private final Options source;
@@ -53,10 +66,13 @@ final class ScanInputFormat extends FileInputFormat<Void, Tuple> {
     TokenCache.obtainTokensForNamenodes(job.getCredentials(), named, conf);
     String schema;
     List<String> paths = Globs.tablePaths(location, conf);
-    try (Table table = Table.open(new HadoopFileSystem(conf), paths, source.get())) {
+    ScanOptions planned = source.get();
+    try (Table table = Table.open(new HadoopFileSystem(conf), paths, planned)) {
+      MatchingTasks matching = table.matchingTasks(planned);
+      matching.indexUse().warning().filter(WARNED::add).ifPresent(LOG::warn);
       schema = ObjectSerializer.serialize(table.schema());
       tasks.clear();
-      for (FileTask task : table.tasks()) {
+      for (FileTask task : matching.tasks()) {
         tasks.put(new Path(task.file().path()), task);
       }
     } catch (OrcSieveException failure) {

@@ -6,6 +6,14 @@ import static io.orcsieve.pig.Pigs.assertFails;
 import static io.orcsieve.pig.Pigs.quote;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import io.orcsieve.Index;
+import io.orcsieve.IndexOptions;
+import io.orcsieve.OrcWriter;
+import io.orcsieve.Predicate;
+import io.orcsieve.RowBuffer;
+import io.orcsieve.ScanOptions;
+import io.orcsieve.Type;
+import io.orcsieve.WriterOptions;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -13,6 +21,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hive.ql.exec.vector.VectorizedRowBatch;
+import org.apache.hadoop.mapreduce.Job;
 import org.apache.orc.OrcFile;
 import org.apache.orc.TypeDescription;
 import org.apache.orc.Writer;
@@ -66,6 +75,24 @@ class PartitionsTest {
     assertEquals(
         "[(1), (1), (2), (2), (4294967297), (4294967297)]",
         rows(load("", "") + "; result = FOREACH result GENERATE n"));
+  }
+
+  @Test
+  void filesThatTheIndexRulesOutGetNoSplit() throws IOException {
+    Path other = Files.createDirectories(table.resolve("site=south/n=3")).resolve("part");
+    RowBuffer person = new RowBuffer(Type.parseSchema("id int, name string"));
+    person.setLong(0, 3).setString(1, "cy").endRow();
+    try (OrcWriter writer = OrcWriter.create(other, person.schema(), new WriterOptions())) {
+      writer.write(person);
+      writer.finish();
+    }
+    ScanOptions needle = new ScanOptions().withFilter(Predicate.sql("name = 'cy'"));
+    ScanInputFormat format = new ScanInputFormat(table.toString(), () -> needle);
+    assertEquals(4, format.getSplits(Job.getInstance()).size());
+    Index.of(table).update(new IndexOptions().withColumns("name"));
+    assertEquals(1, format.getSplits(Job.getInstance()).size());
+    assertEquals("[(3,cy,south,3)]", rows(load("", quote("name = 'cy'"))));
+    assertEquals("[]", rows(load("", quote("name = 'di'"))));
   }
 
   @Test
