@@ -37,8 +37,8 @@ public final class BalanceOptions {
   }
 
   /**
-   * Routes by the plan at {@code path}, on any Hadoop file system, and samples nothing. If there is
-   * no such file, the job samples and saves its plan there.
+   * Routes by the plan at {@code path}, on any Hadoop file system, if a small sample shows that it
+   * still fits. Otherwise, or if there is no such file, the job saves a new plan there.
    */
   public BalanceOptions withPlanFile(String path) {
     return with("plan=", path);

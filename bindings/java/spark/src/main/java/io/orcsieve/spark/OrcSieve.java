@@ -43,8 +43,8 @@ public final class OrcSieve {
 
   /**
    * The same rows in tasks of nearly equal size. Tasks are in the order of the partition columns
-   * and then the sort columns, and so are the rows of each. Unless a plan was saved, running the
-   * result computes the key columns of {@code rows} twice.
+   * and then the sort columns, and so are the rows of each. Running the result computes the key
+   * columns of {@code rows} twice, or with a saved plan only a sample of them.
    *
    * @throws IllegalStateException if the session lacks {@link OrcSieveExtensions}
    */
@@ -61,7 +61,7 @@ public final class OrcSieve {
 
   /**
    * A partitioner for a pair RDD whose keys are {@code keys}: rows of {@code schema}. It counts
-   * them at once, unless a plan was saved.
+   * them at once, or a sample of them if a plan was saved.
    *
    * <p>Equal keys always get one partition. To let a hot value of the partition columns span
    * several, give the key a further field that a retry keeps, such as a record's id. Spark asks a

@@ -10,7 +10,7 @@ import org.apache.spark.sql.execution.{ShuffledRowRDD, SparkPlan, SparkStrategy,
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 import org.apache.spark.sql.execution.metric._
 
-/** A request, the saved plan that meets it, and whether a retry may send rows to other tasks. */
+/** A request, the plan that was saved for it, and whether a retry may send rows to other tasks. */
 private[balance] final case class Routing(request: Request, saved: Option[Plan], isIndeterminate: Boolean) {
   override def toString: String =
     (Seq(request.size.toString) ++ saved.map(_ => "saved plan") ++ Seq("indeterminate").filter(_ => isIndeterminate))
@@ -18,8 +18,9 @@ private[balance] final case class Routing(request: Request, saved: Option[Plan],
 }
 
 /**
- * Sends the rows of the first child to their tasks. Without a saved plan the second child gives
- * their keys, and for a target file size the third is a copy of the first.
+ * Sends the rows of the first child to their tasks. The second child gives their keys, and for a
+ * target file size the third is a copy of the first. With a saved plan, the last gives a sample of
+ * the keys.
  *
  * @param hashed
  *   the values that choose among the tasks of a hot key
@@ -68,10 +69,14 @@ private[balance] final case class BalancedShuffleExec(
   private lazy val readMetrics = SQLShuffleReadMetricsReporter.createShuffleReadMetrics(sparkContext)
   override lazy val metrics: Map[String, SQLMetric] = readMetrics ++ writeMetrics
 
-  /** The plan that routes the rows. The first call may run jobs that sample the input. */
-  @transient lazy val plan: Plan = routing.saved.getOrElse {
-    val columns = routing.request.columns(keys)
-    routing.request.newPlan(columns, children(1).execute(), bytesPerRow, session.sessionState.newHadoopConf())
+  /** The plan that routes the rows. The first call runs jobs that sample the input. */
+  @transient lazy val plan: Plan = {
+    val request = routing.request
+    val planner = new Planner(request, request.columns(keys), bytesPerRow, session.sessionState.newHadoopConf())
+    routing.saved match {
+      case Some(saved) => planner.fromSaved(saved, children.last.execute(), children(1).execute())
+      case None => planner.fromAll(children(1).execute())
+    }
   }
 
   @transient private lazy val shuffled: RDD[InternalRow] = {

@@ -41,6 +41,18 @@ private[balance] object FinalSort {
     }
   }
 
+  /** The step that gives the rows of `plan` their tasks and their order, on which no later step depends. */
+  def ending(plan: LogicalPlan): LogicalPlan = if (passesRows(plan)) ending(plan.children.last) else plan
+
+  /** `plan` with `step` in the place of its [[ending]]. */
+  def withEnding(plan: LogicalPlan, step: LogicalPlan): LogicalPlan =
+    if (passesRows(plan)) plan.withNewChildren(plan.children.init :+ withEnding(plan.children.last, step)) else step
+
+  private def passesRows(plan: LogicalPlan): Boolean = plan match {
+    case _: Project | _: Filter | _: CollectMetrics | _: WithCTE => plan.expressions.forall(_.deterministic)
+    case _ => false
+  }
+
   /**
    * `write` of `rows`, sorted by the `dynamic` partition columns and then by `order`. Spark sees that
    * this order serves its writer. Otherwise it would sort by the partition columns alone.

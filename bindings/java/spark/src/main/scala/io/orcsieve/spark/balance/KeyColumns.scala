@@ -22,19 +22,28 @@ private[balance] final class KeyColumns(fields: List[StructField], partitionColu
 
   def emptySummary(): Summary = summarize(Iterator.empty)
 
-  def summarize(rows: Iterator[InternalRow]): Summary = {
+  /**
+   * @param stride
+   *   how many rows each of `rows` stands for
+   * @param inspect
+   *   sees each batch of keys, with their numbers for hashes
+   */
+  def summarize(rows: Iterator[InternalRow], stride: Long = 1, inspect: RowBuffer => Unit = _ => ()): Summary = {
     val sampler = new Sampler(schema, options)
     try {
       val buffer = newBuffer()
+      var count = 0L
       while (rows.hasNext) {
         buffer.clear()
         while (buffer.rowCount < BatchRows && rows.hasNext) {
           setKey(buffer, rows.next())
-          buffer.endRow()
+          buffer.setHash(count).endRow()
+          count += 1
         }
         sampler.update(buffer)
+        inspect(buffer)
       }
-      sampler.finish()
+      sampler.finishScaled(count * stride)
     } finally sampler.close()
   }
 

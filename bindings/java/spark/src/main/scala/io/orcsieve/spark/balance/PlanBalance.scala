@@ -1,11 +1,14 @@
 package io.orcsieve.spark.balance
 
+import scala.util.Try
+
 import io.orcsieve.spark.Support
 import org.apache.spark.sql.{SparkSession, SparkSessionExtensions}
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.optimizer.ColumnPruning
 import org.apache.spark.sql.catalyst.plans.logical._
 import org.apache.spark.sql.catalyst.rules.Rule
+import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap
 import org.apache.spark.sql.execution.datasources.{V1WriteCommand, WriteFiles}
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 
@@ -19,7 +22,7 @@ private[balance] final class PlanBalance(spark: SparkSession) extends Rule[Logic
   import PlanBalance._
 
   override def apply(plan: LogicalPlan): LogicalPlan = {
-    val expanded = expand(plan)
+    val expanded = expand(GlobalOrder.merge(plan))
     Support.orElse(expanded)(prepareWrites(expanded))
   }
 
@@ -43,14 +46,14 @@ private[balance] final class PlanBalance(spark: SparkSession) extends Rule[Logic
       case observed: CollectMetrics => observed.child
       case inner: BalancedShuffle => inner.input
     }
-    def select(columns: Seq[Expression]) = ColumnPruning(Project(columns.map(Alias(_, "sampled")()), copy))
+    def select(columns: Seq[Expression], rows: LogicalPlan) =
+      ColumnPruning(Project(columns.map(Alias(_, "sampled")()), rows))
     val saved = request.savedPlan(keys, spark.sessionState.newHadoopConf())
-    val samples = (saved, request.size) match {
-      case (Some(_), _) => Nil
-      case (_, Tasks(_)) => Seq(select(keys.map(_.child)))
-      // A copy with all the columns shares the input's own shuffles.
-      case _ => Seq(select(keys.map(_.child)), select(input.output))
-    }
+    val allKeys = select(keys.map(_.child), copy)
+    // A copy with all the columns shares the input's own shuffles.
+    val allColumns = if (request.size.isInstanceOf[FileBytes]) Seq(select(input.output, copy)) else Nil
+    val someKeys = saved.map(plan => select(keys.map(_.child), oneRowOf(Planner.stride(plan), copy)))
+    val samples = (allKeys +: allColumns) ++ someKeys
     val hash = RowHash.of(input, keys.map(_.child))
     BalancedShuffle(keys, hash.values, Routing(request, saved, hash.isIndeterminate), input +: samples)
   }
@@ -60,33 +63,56 @@ private[balance] final class PlanBalance(spark: SparkSession) extends Rule[Logic
       write.staticPartitions.keys.exists(conf.resolver(_, column.name))
     }
     val balanced =
-      if (dynamic.isEmpty) None
-      else if (isBalanced(write)) Some(write.query).filter(_ => write.bucketSpec.isEmpty)
-      else if (balancesInserts) balanceInsert(write, dynamic)
+      if (isBalanced(write)) {
+        if (dynamic.isEmpty || write.bucketSpec.nonEmpty) None
+        else orderEachFolder(write.query, dynamic).orElse(Some(write.query))
+      } else if ((dynamic.nonEmpty || isOrdered(write.query)) && balancesInserts) balanceInsert(write, dynamic)
       else None
-    balanced.flatMap(FinalSort.take(_, AttributeSet(dynamic))).fold[LogicalPlan](write) { case (rows, order) =>
-      FinalSort.forWriter(write, dynamic, rows, order)
+    val sorted = balanced.flatMap(FinalSort.take(_, AttributeSet(dynamic))).fold[LogicalPlan](write) {
+      case (rows, order) => FinalSort.forWriter(write, dynamic, rows, order)
     }
+    fileLimit(write, dynamic).fold(sorted)(limit => sorted.mapChildren(withFileLimit(_, limit)))
   }
+
+  /**
+   * If `query` ends with a hint that serves an `ORDER BY`, the same with the `dynamic` partition
+   * columns in front of its key. The files of each folder are still in order, and they are far fewer.
+   */
+  private def orderEachFolder(query: LogicalPlan, dynamic: Seq[Attribute]): Option[LogicalPlan] =
+    FinalSort.ending(query) match {
+      case sort: Sort if !sort.global =>
+        for {
+          shuffle <- Some(sort.child).collect { case last: BalancedShuffle if last.routing.request.servesOrder => last }
+          unshuffled = FinalSort.withEnding(query, sort.copy(global = true, child = shuffle.input))
+          balance <- GlobalOrder.take(unshuffled).map { case (rows, order) =>
+            byFolder(dynamic, order, shuffle.routing.request, rows)
+          }
+          if refusal(balance).isEmpty
+        } yield expand(balance)
+      case _ => None
+    }
 
   private def balanceInsert(write: V1WriteCommand, dynamic: Seq[Attribute]): Option[LogicalPlan] = {
     val text = conf.getConfString(TargetFileSize, "128m")
     val size = BalanceHint.fileBytes(text).getOrElse {
       throw new IllegalArgumentException(s"$TargetFileSize must be a size such as 128m, not '$text'")
     }
-    val (rows, order) = FinalSort.take(write.query, AttributeSet(dynamic)).getOrElse((write.query, Nil))
-    val keys = FinalSort.distinct(dynamic.map(SortOrder(_, Ascending)) ++ order)
-    // A column and its cast to the table's type have one name.
-    val names = keys.map(_.references.head.name).foldLeft(List.empty[String]) { (taken, name) =>
-      taken :+ Iterator.iterate(name)(_ + "_").dropWhile(next => taken.exists(next.equalsIgnoreCase)).next()
-    }
-    val request = Request(names, dynamic.size, size)
-    val obstacle = write.bucketSpec.map(_ => "the table is bucketed").orElse(ownDistribution(write.query)).orElse {
-      try BalanceHint.refusal(request, keys)
-      catch { case error: LinkageError => Some(error.toString) }
-    }
+    val ordered = GlobalOrder.take(write.query)
+    val (rows, order) = ordered.orElse(FinalSort.take(write.query, AttributeSet(dynamic))).getOrElse((write.query, Nil))
+    val balance = byFolder(dynamic, order, Request(Nil, 0, size, servesOrder = ordered.isDefined), rows)
+    val obstacle = write.bucketSpec
+      .map(_ => "the table is bucketed")
+      .orElse(if (ordered.isDefined) None else ownDistribution(write.query))
+      .orElse(refusal(balance))
     obstacle.foreach(leaveAlone)
-    if (obstacle.isEmpty) Some(expand(Balance(keys, request, rows))) else None
+    if (obstacle.isEmpty) Some(expand(balance)) else None
+  }
+
+  /** As Spark's writer finds it. That is left to refuse an option that is no number. */
+  private def fileLimit(write: V1WriteCommand, dynamic: Seq[Attribute]): Option[FileLimit] = {
+    val option = CaseInsensitiveMap(write.options).get("maxRecordsPerFile")
+    val rows = option.fold(conf.maxRecordsPerFile)(text => Try(text.toLong).getOrElse(0L))
+    if (rows > 0) Some(FileLimit(rows, isPartitioned = dynamic.nonEmpty)) else None
   }
 
   private def balancesInserts: Boolean = conf.getConfString(Inserts, "false").trim match {
@@ -110,6 +136,36 @@ private[spark] object PlanBalance {
 
   private def isBalanced(plan: LogicalPlan): Boolean = plan.exists(_.isInstanceOf[BalancedShuffle])
 
+  private def isOrdered(query: LogicalPlan): Boolean = GlobalOrder.take(query).isDefined
+
+  /** Balances `rows` by the `dynamic` partition columns and then by `order`, with the options of `request`. */
+  private def byFolder(dynamic: Seq[Attribute], order: Seq[SortOrder], request: Request, rows: LogicalPlan) = {
+    val leading = order.takeWhile(key => request.servesOrder && dynamic.exists(key.child.semanticEquals))
+    val keys = FinalSort.distinct(leading ++ dynamic.map(SortOrder(_, Ascending)) ++ order)
+    Balance(keys, request.copy(names = Request.names(keys), partitionColumns = dynamic.size), rows)
+  }
+
+  private def refusal(balance: Balance): Option[String] =
+    try BalanceHint.refusal(balance.request, balance.keys)
+    catch { case error: LinkageError => Some(error.toString) }
+
+  /** A random row of every `stride`, drawn before the last step computes its columns. */
+  private def oneRowOf(stride: Long, rows: LogicalPlan): LogicalPlan = rows match {
+    case Project(list, child) if list.forall(_.deterministic) => Project(list, oneRowOf(stride, child))
+    case _ => Sample(0, 1.0 / stride, withReplacement = false, seed = 0, rows)
+  }
+
+  /** Tells the shuffle that makes the tasks of `query`, if there is one, of `limit`. */
+  private def withFileLimit(query: LogicalPlan, limit: FileLimit): LogicalPlan = query match {
+    case shuffle: BalancedShuffle =>
+      val request = shuffle.routing.request.copy(fileLimit = Some(limit))
+      shuffle.copy(routing = shuffle.routing.copy(request = request))
+    case sort: Sort if sort.global => query
+    case _: Project | _: Filter | _: Sort | _: CollectMetrics | _: WithCTE =>
+      query.withNewChildren(query.children.init :+ withFileLimit(query.children.last, limit))
+    case _ => query
+  }
+
   private def isPartitioned(write: V2WriteCommand): Boolean = write.table match {
     case relation: DataSourceV2Relation => relation.table.partitioning.nonEmpty
     case _ => false
@@ -119,7 +175,7 @@ private[spark] object PlanBalance {
   private def ownDistribution(plan: LogicalPlan): Option[String] = plan match {
     case _: RepartitionOperation | _: RebalancePartitions =>
       Some("it has a DISTRIBUTE BY, CLUSTER BY, repartition, rebalance or coalesce of its own")
-    case sort: Sort if sort.global => Some("it has an ORDER BY of its own")
+    case sort: Sort if sort.global => Some("a step that is not deterministic follows its ORDER BY")
     case _: Project | _: Filter | _: Sort | _: CollectMetrics | _: WithCTE => ownDistribution(plan.children.last)
     case _ => None
   }

@@ -1,17 +1,16 @@
 package io.orcsieve.spark.balance
 
 import java.io.{FileNotFoundException, IOException}
-import java.util.{HashSet, UUID}
+import java.util.UUID
 
-import com.fasterxml.jackson.databind.{JsonNode, ObjectMapper}
+import com.fasterxml.jackson.databind.ObjectMapper
 import io.orcsieve.{OrcSieveException, Plan, PlanOptions}
 import org.apache.commons.io.IOUtils
 import org.apache.hadoop.conf.Configuration
-import org.apache.hadoop.fs.{LocalFileSystem, Path}
-import org.apache.spark.internal.Logging
+import org.apache.hadoop.fs.{FileAlreadyExistsException, LocalFileSystem, Path}
 
 /** Where one job leaves its plan for the next. */
-private[balance] final class PlanFile(name: String, hadoop: Configuration) extends Logging {
+private[balance] final class PlanFile(name: String, hadoop: Configuration) {
   private val path = new Path(name)
 
   private val files = path.getFileSystem(hadoop) match {
@@ -20,58 +19,52 @@ private[balance] final class PlanFile(name: String, hadoop: Configuration) exten
     case other => other
   }
 
-  /** The saved plan, if there is one. Fails if it is damaged, or is not for `columns`. */
-  def read(columns: KeyColumns): Option[Plan] =
-    if (!files.exists(path)) None
-    else {
-      val plan = parse()
-      val saved = describeKey(plan)
-      val wanted = describeKey(Plan.build(columns.emptySummary(), PlanOptions.tasks(1)))
-      if (saved != wanted) {
-        throw new IllegalArgumentException(s"the plan $path is for $saved, not $wanted; delete it to plan anew")
-      }
-      Some(plan)
-    }
+  def exists: Boolean = files.exists(path)
 
-  private def parse(): Plan =
+  /** The saved plan, if there is one for `columns`. Fails if it is damaged. */
+  def read(columns: KeyColumns, refusesOthers: Boolean): Option[Plan] = parse().filter { plan =>
+    val saved = describeKey(plan)
+    val wanted = describeKey(Plan.build(columns.emptySummary(), PlanOptions.tasks(1)))
+    if (saved != wanted && refusesOthers) {
+      throw new IllegalArgumentException(s"the plan $path is for $saved, not $wanted; delete it to plan anew")
+    }
+    saved == wanted
+  }
+
+  private def parse(): Option[Plan] =
     try {
       val input = files.open(path)
-      try Plan.fromBytes(IOUtils.toByteArray(input))
+      try Some(Plan.fromBytes(IOUtils.toByteArray(input)))
       finally input.close()
     } catch {
+      case _: FileNotFoundException if !isFolder => None
       case error @ (_: OrcSieveException | _: FileNotFoundException) =>
         throw new IllegalArgumentException(s"cannot read the plan $path: ${error.getMessage}", error)
     }
 
-  /** Saves `plan` whole or not at all. */
+  private def isFolder: Boolean =
+    try files.getFileStatus(path).isDirectory
+    catch { case _: FileNotFoundException => false }
+
+  /** Saves `plan` whole or not at all, in the place of any other. */
   def write(plan: Plan): Unit = {
     val partial = new Path(path.getParent, s".${path.getName}.${UUID.randomUUID}")
+    // Only some file systems rename over a file. They say so by the result, or by this exception.
+    def rename() =
+      try files.rename(partial, path)
+      catch { case _: FileAlreadyExistsException => false }
     try {
       val output = files.create(partial)
       try output.write(plan.toBytes)
       finally output.close()
-      if (!files.rename(partial, path) && !files.exists(path)) {
-        throw new IOException(s"cannot save the plan as $path")
-      }
+      val isSaved = rename() || files.delete(path, false) && rename()
+      // Another job may have saved its own in between.
+      if (!isSaved && !exists) throw new IOException(s"cannot save the plan as $path")
     } finally files.delete(partial, false)
-    warnOfConstants(describe(plan))
   }
 
-  /** Such a column is often the day of the run, which the next job will not share. */
-  private def warnOfConstants(plan: JsonNode): Unit =
-    for (column <- 0 until plan.get("file_columns").asInt) {
-      val values = new HashSet[JsonNode]
-      plan.get("tasks").findValues("key").forEach(key => values.add(key.get(column)))
-      if (values.size == 1 && !plan.get("plain_ranges").asBoolean) {
-        val columnName = plan.get("columns").get(column).get("name").asText
-        logWarning(
-          s"orcsieve: the plan $path knows only $columnName = ${values.iterator.next()}. It will not spread a" +
-            " hot key with another value, so leave the column out of the key if it changes from run to run")
-      }
-    }
-
   private def describeKey(plan: Plan): String = {
-    val json = describe(plan)
+    val json = new ObjectMapper().readTree(plan.toJson)
     val columns = for (at <- 0 until json.get("columns").size) yield {
       val column = json.get("columns").get(at)
       val role = if (at < json.get("file_columns").asInt) "" else "sort="
@@ -81,6 +74,4 @@ private[balance] final class PlanFile(name: String, hadoop: Configuration) exten
     }
     columns.mkString("(", ", ", ")")
   }
-
-  private def describe(plan: Plan): JsonNode = new ObjectMapper().readTree(plan.toJson)
 }

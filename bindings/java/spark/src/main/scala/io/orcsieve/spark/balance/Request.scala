@@ -2,9 +2,6 @@ package io.orcsieve.spark.balance
 
 import io.orcsieve.{Plan, PlanOptions, SamplerOptions, Summary}
 import org.apache.hadoop.conf.Configuration
-import org.apache.spark.internal.Logging
-import org.apache.spark.rdd.RDD
-import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Ascending, NullsFirst, SortOrder}
 import org.apache.spark.sql.types.StructField
 
@@ -13,64 +10,63 @@ private[balance] sealed trait TaskSize extends Product with Serializable
 private[balance] final case class Tasks(count: Int) extends TaskSize
 private[balance] final case class FileBytes(bytes: Long) extends TaskSize
 
-/** What was asked for, besides the keys' expressions. `names` are those of the keys. */
+/**
+ * What was asked for, besides the keys' expressions.
+ *
+ * @param names
+ *   those of the keys
+ * @param servesOrder
+ *   whether the keys come from an `ORDER BY`
+ */
 private[balance] final case class Request(
     names: List[String],
     partitionColumns: Int,
     size: TaskSize,
     tolerance: Option[Double] = None,
-    planFile: Option[String] = None)
-    extends Logging {
+    planFile: Option[String] = None,
+    servesOrder: Boolean = false,
+    fileLimit: Option[FileLimit] = None) {
 
   def columns(keys: Seq[SortOrder]): KeyColumns = {
-    val sortColumns = names.zip(keys).drop(partitionColumns).map { case (name, key) =>
-      val direction = if (key.direction == Ascending) "asc" else "desc"
-      s"$name $direction nulls ${if (key.nullOrdering == NullsFirst) "first" else "last"}"
+    val ordered = names.zip(keys).map {
+      case (name, key) if key.direction == Ascending && key.nullOrdering == NullsFirst => name
+      case (name, key) =>
+        val direction = if (key.direction == Ascending) "asc" else "desc"
+        s"$name $direction nulls ${if (key.nullOrdering == NullsFirst) "first" else "last"}"
     }
-    val options =
-      SamplerOptions.partitionBy(names.take(partitionColumns): _*).withSortColumns(sortColumns: _*)
+    val (fileColumns, sortColumns) = ordered.splitAt(partitionColumns)
+    val options = SamplerOptions.partitionBy(fileColumns: _*).withSortColumns(sortColumns: _*)
     val fields = names.zip(keys).map { case (name, key) => StructField(name, key.dataType) }
     new KeyColumns(fields, partitionColumns, options)
   }
 
   /** Fails as the job would, and so before it starts. */
   def validate(keys: Seq[SortOrder]): Unit = {
-    Plan.build(columns(keys).emptySummary(), planOptions(bytesPerRow = 1))
+    plan(columns(keys).emptySummary(), bytesPerRow = 1)
     ()
   }
 
+  /** The file of a hint that serves an order may hold a plan for the hint's own key. That is renewed, not refused. */
   def savedPlan(keys: Seq[SortOrder], hadoop: => Configuration): Option[Plan] =
-    planFile.flatMap(path => new PlanFile(path, hadoop).read(columns(keys)))
+    planFile.flatMap(path => new PlanFile(path, hadoop).read(columns(keys), refusesOthers = !servesOrder))
 
-  /** Runs a job that summarises each partition of `keys` and merges the summaries on executors. */
-  def newPlan(
-      columns: KeyColumns,
-      keys: RDD[InternalRow],
-      bytesPerRow: => Double,
-      hadoop: => Configuration): Plan = {
-    val merge = Request.merge _
-    val summary = Summary.fromBytes(
-      keys
-        .mapPartitions(rows => Iterator(columns.summarize(rows).toBytes))
-        .treeAggregate(columns.emptySummary().toBytes, merge, merge, 2, finalAggregateOnExecutor = true))
-    val isEmpty = summary.weight == 0
-    val plan = Plan.build(summary, planOptions(if (isEmpty) 1 else bytesPerRow))
-    logInfo(s"orcsieve: planned ${summary.weight} rows as ${plan.tasks} tasks and ${plan.files} files")
-    // The plan for no rows would give one task all the rows of every later job.
-    if (!isEmpty) planFile.foreach(new PlanFile(_, hadoop).write(plan))
-    plan
-  }
-
-  private def planOptions(bytesPerRow: => Double): PlanOptions = {
-    val options = size match {
+  def plan(summary: Summary, bytesPerRow: => Double): Plan = {
+    def build(options: PlanOptions) = Plan.build(summary, tolerance.fold(options)(options.withTolerance))
+    val asked = build(size match {
       case Tasks(count) => PlanOptions.tasks(count)
       case FileBytes(bytes) => PlanOptions.targetWeight(math.ceil(bytes / bytesPerRow).toLong)
-    }
-    tolerance.fold(options)(options.withTolerance)
+    })
+    fileLimit.fold(asked)(_.improve(asked, size, count => build(PlanOptions.tasks(count))))
   }
 }
 
 private[balance] object Request {
+
+  /** A name for each of `keys`, which are columns. A column and its cast to the table's type have one name. */
+  def names(keys: Seq[SortOrder]): List[String] =
+    keys.map(_.references.head.name).foldLeft(List.empty[String]) { (taken, name) =>
+      taken :+ Iterator.iterate(name)(_ + "_").dropWhile(next => taken.exists(next.equalsIgnoreCase)).next()
+    }
 
   /** Summaries travel in their stored form, which needs no registering with Kryo. */
   def merge(left: Array[Byte], right: Array[Byte]): Array[Byte] =

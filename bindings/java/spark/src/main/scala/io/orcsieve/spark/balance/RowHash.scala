@@ -20,7 +20,7 @@ private[balance] object RowHash {
     // A UDF counts as deterministic unless its author says otherwise, and few do.
     val suspected = Variation.of(input, trustsUdfs = false)
     val candidates = input.output.filterNot(column => declared.affects(column) || keys.exists(column.semanticEquals))
-    val certain = candidates.filterNot(suspected.affects).flatMap(plainParts)
+    val certain = candidates.filterNot(suspected.affects).flatMap(parts)
     if (certain.nonEmpty || candidates.isEmpty) {
       RowHash(certain, declared.rows || keys.exists(declared.affects))
     } else {
@@ -30,17 +30,19 @@ private[balance] object RowHash {
     }
   }
 
-  /** The parts of `value` that hash alike whenever they are equal. A map's entries come in any order. */
-  def plainParts(value: Expression): Seq[Expression] = value.dataType match {
-    case struct: StructType => struct.indices.flatMap(field => plainParts(GetStructField(value, field)))
-    case other => if (isPlain(other)) Seq(value) else Nil
+  /** What can be had of `value` that hashes alike whenever it is equal. A map's entries come in any order. */
+  def parts(value: Expression): Seq[Expression] = value.dataType match {
+    case struct: StructType => struct.indices.flatMap(field => parts(GetStructField(value, field)))
+    case plain if isPlain(plain) => Seq(value)
+    case _: MapType | _: ArrayType if UnorderedHash.accepts(value.dataType) => Seq(UnorderedHash(value))
+    case _ => Nil
   }
 
   /** The fields that [[KeyColumns]] reads: the keys, and then the hash. */
   def keysAndHash(keys: Seq[SortOrder], values: Seq[Expression], input: Seq[Attribute]): Seq[Expression] =
     BindReferences.bindReferences[Expression](keys.map(_.child) :+ XxHash64(values, 0L), input)
 
-  private def isPlain(dataType: DataType): Boolean = dataType match {
+  def isPlain(dataType: DataType): Boolean = dataType match {
     case _: NumericType | _: StringType | BooleanType | BinaryType => true
     case DateType | TimestampType | TimestampNTZType => true
     case array: ArrayType => isPlain(array.elementType)

@@ -40,10 +40,13 @@ private[spark] object RowPartitioner {
     val balance = BalanceHint.resolve(hintArguments.toList, LocalRelation(attributes))
     val (request, hadoop) = (balance.request, keys.sparkContext.hadoopConfiguration)
     if (!request.size.isInstanceOf[Tasks]) BalanceHint.refuse("a partitioner needs a number of tasks")
-    val fields = RowHash.keysAndHash(balance.keys, attributes.flatMap(RowHash.plainParts), attributes)
+    val fields = RowHash.keysAndHash(balance.keys, attributes.flatMap(RowHash.parts), attributes)
     val columns = request.columns(balance.keys)
-    val plan = request.savedPlan(balance.keys, hadoop).getOrElse {
-      request.newPlan(columns, keys.mapPartitions[InternalRow](_.map(projection(schema, fields))), 1, hadoop)
+    def project(rows: RDD[Row]) = rows.mapPartitions[InternalRow](_.map(projection(schema, fields)))
+    val planner = new Planner(request, columns, 1, hadoop)
+    val plan = request.savedPlan(balance.keys, hadoop).fold(planner.fromAll(project(keys))) { saved =>
+      val sample = keys.sample(withReplacement = false, 1.0 / Planner.stride(saved), seed = 0)
+      planner.fromSaved(saved, project(sample), project(keys))
     }
     new RowPartitioner(plan, schema, fields)(columns)
   }

@@ -114,6 +114,7 @@ private[balance] object Variation {
     holds(dataType)(part => part.isInstanceOf[StringType] && part != StringType)
 
   private def holds(dataType: DataType)(test: DataType => Boolean): Boolean = dataType match {
+    case map: MapType => holds(map.keyType)(test) || holds(map.valueType)(test)
     case array: ArrayType => holds(array.elementType)(test)
     case struct: StructType => struct.exists(field => holds(field.dataType)(test))
     case _ => test(dataType)

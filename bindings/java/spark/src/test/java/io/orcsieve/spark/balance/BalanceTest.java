@@ -11,7 +11,6 @@ import static io.orcsieve.spark.balance.Writes.tasks;
 import static org.apache.spark.sql.functions.count;
 import static org.apache.spark.sql.functions.lit;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -36,9 +35,6 @@ import org.apache.spark.Partitioner;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.api.java.UDF1;
-import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.util.LongAccumulator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 import scala.Tuple2;
@@ -118,28 +114,8 @@ class BalanceTest {
   }
 
   @Test
-  void aSavedPlanComputesTheInputOnceAndRoutesNewKeysInOrder() throws IOException {
-    BalanceOptions options = BalanceOptions.tasks(4, "name").withPlanFile(path("plans/a"));
-    tasks(OrcSieve.balance(events.where("id < 0"), options));
-    assertFalse(Files.exists(Paths.get(path("plans/a"))));
-    tasks(OrcSieve.balance(events, options));
-
-    LongAccumulator calls = spark.sparkContext().longAccumulator();
-    UDF1<String, String> counted =
-        name -> {
-          calls.add(1);
-          return name;
-        };
-    spark.udf().register("counted", counted, DataTypes.StringType);
-    Dataset<Row> tomorrow =
-        events.selectExpr(
-            "id", "counted(if(id % 997 = 0, concat(chr(100 + id % 3), id), name)) name");
-    List<List<Row>> tasks = tasks(OrcSieve.balance(tomorrow, options));
-    assertEquals(ROWS, calls.sum());
-    assertBalanced(tasks, 4);
-    assertOrdered(tasks, by("name"));
-    assertEachIdOnce(tasks, ROWS);
-
+  void aPlanThatIsDamagedOrForOtherColumnsIsRefused() throws IOException {
+    hinted("4, name, 'plan=" + path("plans/a") + "'").count();
     assertRefused(
         "is for (name string), not (day",
         () -> hinted("4, day, 'plan=" + path("plans/a") + "'").count());

@@ -139,6 +139,31 @@ class InsertTest {
   }
 
   @Test
+  void theOptionForRecordsPerFileLeavesNoSlivers() {
+    // Eight tasks would each end in a file of 200 rows.
+    OrcSieve.balance(spark.table("events"), 8, "day")
+        .write()
+        .option("MAXRECORDSPERFILE", 4800)
+        .partitionBy("day")
+        .orc(path("limited"));
+    assertNoSlivers("limited", 4800);
+    assertTrue(writtenTasks(spark.read().orc(path("limited"))).size() <= 8);
+  }
+
+  @Test
+  void theSettingForRecordsPerFileLeavesNoSlivers() {
+    balanceInserts();
+    Dataset<Row> events = spark.table("events").drop("name");
+    events.write().partitionBy("day").orc(path("unlimited"));
+    int limit = ROWS / spark.read().orc(path("unlimited")).inputFiles().length * 9 / 10;
+    spark.conf().set("spark.sql.files.maxRecordsPerFile", limit);
+    events.write().partitionBy("day").orc(path("by-setting"));
+    assertNoSlivers("by-setting", limit);
+    OrcSieve.balance(events, ROWS / limit, "day").write().orc(path("flat"));
+    assertNoSlivers("flat", limit);
+  }
+
+  @Test
   void theSettingCoversHiveTables() {
     balanceInserts();
     spark.conf().set("spark.sql.hive.convertMetastoreOrc", "false");
@@ -172,6 +197,16 @@ class InsertTest {
     String[] sorts = plan.split("Sort \\[");
     assertEquals(count, sorts.length - 1, plan);
     assertTrue(sorts[1].matches("(?s)name[^\n]*ts#\\d+ DESC.*"), plan);
+  }
+
+  private void assertNoSlivers(String table, int limit) {
+    Dataset<Row> files = spark.read().orc(path(table)).selectExpr("input_file_name() file");
+    long total = 0;
+    for (Row file : files.groupBy("file").count().collectAsList()) {
+      assertTrue(file.getLong(1) >= limit / 2 && file.getLong(1) <= limit, file.toString());
+      total += file.getLong(1);
+    }
+    assertEquals(ROWS, total);
   }
 
   private void balanceInserts() {

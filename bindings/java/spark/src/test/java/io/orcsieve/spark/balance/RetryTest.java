@@ -62,9 +62,31 @@ class RetryTest {
 
   @Test
   void rowsWithOnlyADoubtfulValueAreStillBalanced() {
-    Dataset<Row> rows = spark.sql("select name, map('id', id) from events");
+    Dataset<Row> rows = spark.sql("select name, unmarked() from events");
     assertBalanced(Writes.tasks(OrcSieve.balance(rows, TASKS, "name")), TASKS);
     assertIndeterminate(true, rows);
+  }
+
+  @Test
+  void rowsThatDifferOnlyInAMapSpread() {
+    String[] values = {"map('id', id)", "array(struct(map(1, map(string(id), interval 1 day))))"};
+    for (String value : values) {
+      Dataset<Row> rows = spark.sql("select name, day, " + value + " from events");
+      assertBalanced(Writes.tasks(OrcSieve.balance(rows, TASKS, "name")), TASKS);
+      assertIndeterminate(false, rows);
+    }
+  }
+
+  @Test
+  void theOrderOfAMapsEntriesDoesNotMoveARow() {
+    assertEquals(
+        tasksOfIds("map('a', array(map(1, id, 2, 0.0d)), 'b', null)"),
+        tasksOfIds("map('b', null, 'a', array(map(2, -0.0d, 1, id)))"));
+  }
+
+  private List<List<Row>> tasksOfIds(String map) {
+    Dataset<Row> rows = spark.range(0, 99, 1, 1).selectExpr("'hot' name", map + " m");
+    return Writes.tasks(OrcSieve.balance(rows, TASKS, "name").selectExpr("m['a'][0][1]"));
   }
 
   @Test
