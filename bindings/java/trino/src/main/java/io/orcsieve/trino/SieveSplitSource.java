@@ -2,8 +2,10 @@ package io.orcsieve.trino;
 
 import io.orcsieve.FileLayout;
 import io.orcsieve.FileTask;
+import io.orcsieve.MatchingTasks;
 import io.orcsieve.OrcFile;
 import io.orcsieve.OrcSieveException;
+import io.orcsieve.ScanOptions;
 import io.orcsieve.Table;
 import io.trino.spi.connector.ColumnHandle;
 import io.trino.spi.connector.ConnectorSplit;
@@ -17,10 +19,21 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.logging.Logger;
 
-/** Lists a table once its dynamic filters are known, and cuts its large files between stripes. */
+/**
+ * Lists a table once its dynamic filters are known, asks its index, and cuts large files between
+ * stripes.
+ */
 final class SieveSplitSource implements ConnectorSplitSource {
+  /** Trino's log takes in the JDK's. */
+  private static final Logger LOG = Logger.getLogger(SieveSplitSource.class.getName());
+
+  private static final Set<String> WARNED = ConcurrentHashMap.newKeySet();
+
   private final SieveTable table;
   private final Settings settings;
   private final Deque<SieveSplit> ready = new ArrayDeque<>();
@@ -59,9 +72,12 @@ final class SieveSplitSource implements ConnectorSplitSource {
     if (dynamicFilter.isNone()) {
       return List.of();
     }
-    try (Table listed = Table.open(Path.of(table.folder()), table.options(dynamicFilter))) {
+    ScanOptions options = table.options(dynamicFilter);
+    try (Table listed = Table.open(Path.of(table.folder()), options)) {
       schema = SieveSplit.writeSchema(listed.schema());
-      return listed.tasks();
+      MatchingTasks matching = listed.matchingTasks(options);
+      matching.indexUse().warning().filter(WARNED::add).ifPresent(LOG::warning);
+      return matching.tasks();
     } catch (IOException | OrcSieveException e) {
       throw Failure.at(table.folder(), e);
     }

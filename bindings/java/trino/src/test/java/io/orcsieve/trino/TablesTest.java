@@ -8,6 +8,8 @@ import static io.orcsieve.trino.Cluster.put;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.orcsieve.Index;
+import io.orcsieve.IndexOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.Map;
@@ -64,6 +66,18 @@ class TablesTest {
             "place LIKE '%=c_'",
             "n = -2 OR id = 3",
             "day IS NULL OR place = 'x y+z:'");
+  }
+
+  @Test
+  void filesThatTheIndexRulesOutGetNoSplitAndHiveIgnoresIt() throws IOException {
+    Cluster.write("calls", "", "SELECT 1 caller");
+    RUNNER.execute(HIVE, "INSERT INTO calls VALUES 2");
+    RUNNER.execute(HIVE, "INSERT INTO calls VALUES 3");
+    String needle = "SELECT * FROM calls WHERE caller IN (2, 7)";
+    assertEquals(3, Run.of(needle).splits());
+    Index.of(place("calls")).update(new IndexOptions().withColumns("caller"));
+    assertEquals(1, Run.sameAsHive(needle).splits());
+    Run.of(HIVE, "SELECT * FROM calls").assertRows("1", "2", "3");
   }
 
   @Test
