@@ -208,7 +208,8 @@ class S3Test {
     long before = lookUps();
     Run actual = new Run(rows).assertNative();
     assertEquals(expected.rows, actual.rows);
-    assertEquals(12, lookUps() - before);
+    // One for each file, and one for an index.
+    assertEquals(13, lookUps() - before);
   }
 
   private byte[] putRandomBytes(Path path, int seed) throws IOException {
