@@ -100,7 +100,16 @@ pub fn children(data_type: &DataType) -> Vec<&FieldRef> {
 }
 
 pub fn read_schema(input: &mut Reader) -> Result<SchemaRef> {
-    match read_field(input, String::new())?.data_type() {
+    read_fields(input, false)
+}
+
+/// A file's schema as an engine has the values: strings as bytes, and timestamps as instants.
+pub fn read_stored_schema(input: &mut Reader) -> Result<SchemaRef> {
+    read_fields(input, true)
+}
+
+fn read_fields(input: &mut Reader, as_in_engine: bool) -> Result<SchemaRef> {
+    match read_field(input, String::new(), as_in_engine)?.data_type() {
         DataType::Struct(fields) => Ok(Arc::new(Schema::new(fields.clone()))),
         _ => Err(internal("a schema that is no struct")),
     }
@@ -111,13 +120,19 @@ fn read_unit(input: &mut Reader) -> Result<TimeUnit> {
     named(&UNITS, &name).ok_or_else(|| invalid(format!("timestamps cannot be in {name}")))
 }
 
-fn read_field(input: &mut Reader, name: String) -> Result<Field> {
+fn read_field(input: &mut Reader, name: String, as_in_engine: bool) -> Result<Field> {
     let (kind, mut metadata) = (input.text()?, HashMap::new());
     let scalar = match kind.as_str() {
         "DECIMAL" => Some(DataType::Decimal128(input.number()?, input.number()?)),
         "TIMESTAMP" => {
             let (unit, zone) = (read_unit(input)?, input.text()?);
+            let zone = if as_in_engine { "UTC".to_owned() } else { zone };
             Some(DataType::Timestamp(unit, (!zone.is_empty()).then(|| zone.into())))
+        }
+        "STRING" if as_in_engine => {
+            input.text()?;
+            metadata.insert(ORC_TYPE_KEY.to_owned(), "string".to_owned());
+            Some(DataType::Binary)
         }
         "STRING" => {
             let bounded = input.text()?;
@@ -129,7 +144,7 @@ fn read_field(input: &mut Reader, name: String) -> Result<Field> {
     for (name, value) in input.settings()? {
         metadata.insert(format!("{ATTRIBUTE_PREFIX}{name}"), value);
     }
-    let children = input.list(|input| input.text().and_then(|name| read_field(input, name)))?;
+    let children = input.list(|input| input.text().and_then(|name| read_field(input, name, as_in_engine)))?;
     let data_type = match (scalar, kind.as_str(), &children[..]) {
         (Some(scalar), ..) => scalar,
         (_, "ARRAY", [item]) => DataType::List(item.clone().into()),

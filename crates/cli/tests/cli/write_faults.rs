@@ -326,6 +326,6 @@ fn a_spill_that_finds_no_room_leaves_the_old_table() {
     trial.scratch.write("large.csv", format!("key,id\n{rows}"));
     let write = "$orcsieve write large.csv --output t --partition-by key --tasks 1 --mode append --memory 1M";
     let run = trial.scratch.shell(&format!("cp -r old t && trap '' XFSZ && ulimit -f 100 && {write}"));
-    run.fails(1, "spilling rows to the output folder");
+    run.fails(1, "spilling rows to disk");
     assert!(trial.ids() == OLD && trial.has("_SUCCESS") && !trial.has("_temporary"));
 }

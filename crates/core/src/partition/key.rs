@@ -56,8 +56,11 @@ fn encode_string(value: &[u8], out: &mut Vec<u8>) {
 }
 
 /// One column's value in a key.
-pub(super) enum Cell {
+#[doc(hidden)]
+#[derive(Debug, PartialEq)]
+pub enum Cell {
     Null,
+    /// A boolean, an integer, a decimal's digits, days or nanoseconds.
     Number(i128),
     Bytes(Vec<u8>),
 }

@@ -39,6 +39,8 @@ mod summary;
 mod wire;
 
 pub use hash::row_hashes;
+#[doc(hidden)]
+pub use key::Cell;
 pub use plan::{MAX_TASKS, Plan, PlanOptions};
 pub use router::Router;
 pub(crate) use rows::SortKeys;

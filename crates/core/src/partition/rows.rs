@@ -4,10 +4,10 @@ use arrow::array::RecordBatch;
 
 use super::{
     groups::Groups,
-    key::{self, KeyList},
+    key::{self, Cell, KeyList},
     spec::KeySpec,
 };
-use crate::Result;
+use crate::{Error, Result};
 
 /// The sort columns of each row, as bytes whose order is the rows' order.
 pub(crate) struct SortKeys(KeyList);
@@ -28,6 +28,22 @@ impl KeySpec {
     pub(crate) fn group_by_file_key(&self, batch: &RecordBatch) -> Result<(Vec<u32>, Vec<usize>)> {
         let groups = Groups::new(&self.bind(batch)?.0, batch.num_rows());
         Ok((groups.of_row, groups.first_rows))
+    }
+
+    /// The file key of each of `rows`, as bytes whose order is the keys' order.
+    pub(crate) fn file_keys(&self, batch: &RecordBatch, rows: &[usize]) -> Result<Vec<Vec<u8>>> {
+        let (columns, _) = self.bind(batch)?;
+        let key_of = |&row: &usize| {
+            let mut key = Vec::new();
+            key::encode(self.file_columns(), &columns, row, &mut key);
+            key
+        };
+        Ok(rows.iter().map(key_of).collect())
+    }
+
+    /// The values in one of the [`file_keys`](Self::file_keys).
+    pub(crate) fn values_of(&self, key: &[u8]) -> Result<Vec<Cell>> {
+        key::decode(self.file_columns(), key).ok_or_else(|| Error::corrupt("a key does not fit its columns"))
     }
 
     pub(crate) fn sort_keys(&self, batch: &RecordBatch) -> Result<SortKeys> {

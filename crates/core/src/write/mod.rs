@@ -39,6 +39,8 @@ mod job;
 mod journal;
 mod keys;
 mod old_table;
+#[doc(hidden)]
+pub mod parcels;
 mod partitions;
 mod permissions;
 mod places;

@@ -34,7 +34,12 @@ pub(super) struct Spill {
 }
 
 fn failure(error: std::io::Error) -> Error {
-    Error::from(error).at("spilling rows to the output folder")
+    Error::from(error).at("spilling rows to disk")
+}
+
+/// The widest value has 16 bytes, and the default alignment of 64 would swell small batches.
+pub(super) fn ipc_options() -> Result<IpcWriteOptions> {
+    Ok(IpcWriteOptions::try_new(16, false, MetadataVersion::V5)?)
 }
 
 impl Spill {
@@ -47,9 +52,7 @@ impl Spill {
     }
 
     pub(super) fn write(&self, batch: &RecordBatch) -> Result<Segment> {
-        // The widest value has 16 bytes, and the default of 64 would swell small batches.
-        let options = IpcWriteOptions::try_new(16, false, MetadataVersion::V5)?;
-        let mut writer = StreamWriter::try_new_with_options(Vec::new(), batch.schema_ref(), options)?;
+        let mut writer = StreamWriter::try_new_with_options(Vec::new(), batch.schema_ref(), ipc_options()?)?;
         writer.write(batch)?;
         let bytes = writer.into_inner()?;
         let offset = self.size_bytes.fetch_add(bytes.len() as u64, Ordering::Relaxed);

@@ -9,11 +9,19 @@ pub(crate) struct TimeBasis {
     pub zone_name: Option<String>,
     pub zone: Zone,
     pub calendar: Calendar,
+    /// Whether the writer stands in for Apache ORC's Java writer. Dates and times then come in `calendar` already,
+    /// each instant is a `timestamp` in `zone`, and no time is refused.
+    pub like_apache_orc: bool,
 }
 
 impl Default for TimeBasis {
     fn default() -> Self {
-        Self { zone_name: Some("UTC".into()), zone: Zone::Fixed(0), calendar: Calendar::Proleptic }
+        Self {
+            zone_name: Some("UTC".into()),
+            zone: Zone::Fixed(0),
+            calendar: Calendar::Proleptic,
+            like_apache_orc: false,
+        }
     }
 }
 
@@ -23,7 +31,12 @@ impl TimeBasis {
             Some(name) => Zone::named(name, true)?,
             None => Zone::Fixed(0),
         };
-        Ok(Self { zone_name, zone, calendar })
+        Ok(Self { zone_name, zone, calendar, like_apache_orc: false })
+    }
+
+    /// The calendar that the writer converts values to. For a proleptic one that changes nothing.
+    pub fn conversion(&self) -> Calendar {
+        if self.like_apache_orc { Calendar::Proleptic } else { self.calendar }
     }
 
     /// The zone that `timestamp` columns have in Arrow. Where clocks change they are instants, since

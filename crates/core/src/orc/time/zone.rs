@@ -29,7 +29,14 @@ pub(crate) enum Zone {
         rules: TimeZone,
         before_1900: Option<i64>,
     },
+    /// A host's own rules: each offset with the instant from which it holds, ascending, as far as
+    /// [`LISTED_UNTIL`].
+    Listed(std::sync::Arc<[(i64, i64)]>),
 }
+
+/// The year 2500. The calendar repeats every 400 years, and so do the rules that hold by then.
+const LISTED_UNTIL: i64 = 16_725_225_600;
+const CYCLE_SECONDS: i64 = 146_097 * super::SECONDS_PER_DAY;
 
 impl Zone {
     /// With `as_java`, times before 1900 follow Java and not the database.
@@ -69,6 +76,17 @@ impl Zone {
             Self::Fixed(offset) => *offset,
             Self::Changing { before_1900: Some(offset), .. } if instant < JAVA_HISTORY_START => *offset,
             Self::Changing { rules, .. } => offset_by(rules, instant),
+            Self::Listed(offsets) => {
+                let cycle_start = LISTED_UNTIL - CYCLE_SECONDS;
+                let like = if instant < LISTED_UNTIL {
+                    instant
+                } else {
+                    cycle_start + (instant - cycle_start) % CYCLE_SECONDS
+                };
+                offsets[..offsets.partition_point(|(from, _)| *from <= like)]
+                    .last()
+                    .map_or(0, |(_, offset)| *offset)
+            }
         }
     }
 

@@ -85,7 +85,7 @@ impl ColumnWriters {
         let id = id.ok_or_else(|| Error::limit(format!("a column is nested over {MAX_DEPTH} deep")))?;
         let mut orc_type = OrcType::of(field).map_err(|error| error.in_column(&path))?;
         if let DataType::Timestamp(_, Some(zone)) = &orc_type.layout
-            && self.clock_zone.as_deref() == Some(zone)
+            && (self.time_basis.like_apache_orc || self.clock_zone.as_deref() == Some(zone))
         {
             orc_type.kind = TypeKind::Timestamp;
         }

@@ -55,7 +55,7 @@ pub(super) trait Encoder: Send {
 
 pub(super) fn for_type(orc_type: &OrcType, time_basis: &TimeBasis) -> (Box<dyn Encoder>, Family) {
     let integers =
-        || Box::new(IntegerEncoder { stream: IntegerStream::new(true), calendar: time_basis.calendar });
+        || Box::new(IntegerEncoder { stream: IntegerStream::new(true), calendar: time_basis.conversion() });
     if let DataType::Decimal128(precision, scale) = orc_type.layout {
         let scale = scale.unsigned_abs().into();
         let decimals = DecimalEncoder {

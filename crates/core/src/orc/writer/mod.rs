@@ -80,14 +80,14 @@ pub struct OrcWriter<W> {
     failed: bool,
 }
 
-/// What `schema`'s metadata holds for the footer: the entries whose keys are orcsieve's.
-fn user_metadata(schema: &SchemaRef) -> Vec<proto::UserMetadataItem> {
+/// What goes in the footer: the entries of `schema`'s metadata whose keys are orcsieve's, and those of `options`.
+fn user_metadata(schema: &SchemaRef, options: &WriterOptions) -> Vec<proto::UserMetadataItem> {
     let ours = schema.metadata().iter().filter(|(key, _)| key.starts_with("orcsieve."));
     let item = |(key, value): (&String, &String)| proto::UserMetadataItem {
         name: Some(key.clone()),
         value: Some(value.clone().into()),
     };
-    ours.map(item).collect()
+    ours.chain(options.user_metadata.iter().map(|(key, value)| (key, value))).map(item).collect()
 }
 
 impl<W> fmt::Debug for OrcWriter<W> {
@@ -185,7 +185,7 @@ impl<W: Write> OrcWriter<W> {
             number_of_rows: Some(self.stripes.iter().filter_map(|stripe| stripe.number_of_rows).sum()),
             stripes: self.stripes,
             types: self.columns.types(),
-            metadata: user_metadata(&self.schema),
+            metadata: user_metadata(&self.schema, &self.options),
             statistics: self.columns.file_statistics(),
             row_index_stride: self.options.row_group_rows.try_into().ok(),
             writer: Some(ORCSIEVE_WRITER_ID),

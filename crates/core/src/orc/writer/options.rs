@@ -2,7 +2,10 @@
 
 use std::{fmt, ops::RangeInclusive, str::FromStr};
 
-use crate::{ColumnPath, Error, Result, orc::time::TimeBasis};
+use crate::{
+    ColumnPath, Error, Result,
+    orc::time::{Calendar, TimeBasis, Zone},
+};
 
 /// How the streams of a file are compressed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -76,6 +79,7 @@ pub struct WriterOptions {
     pub(crate) bloom_columns: Vec<ColumnPath>,
     pub(crate) bloom_false_positive_rate: f64,
     pub(crate) time_basis: TimeBasis,
+    pub(crate) user_metadata: Vec<(String, String)>,
     pub(crate) chosen: Chosen,
 }
 
@@ -100,6 +104,7 @@ impl Default for WriterOptions {
             bloom_false_positive_rate: 0.01,
             chosen: Chosen::default(),
             time_basis: TimeBasis::default(),
+            user_metadata: Vec::new(),
         }
     }
 }
@@ -155,6 +160,28 @@ impl WriterOptions {
     pub fn with_bloom_false_positive_rate(self, bloom_false_positive_rate: f64) -> Self {
         let chosen = Chosen { bloom_false_positive_rate: true, ..self.chosen };
         Self { bloom_false_positive_rate, chosen, ..self }
+    }
+
+    /// Stores times as Apache ORC's Java writer does in a JVM whose zone has that name and those `offsets`: each in
+    /// seconds, after the second from which it holds, as far as the year 2500. Times must then be instants, and they
+    /// and dates must be in the hybrid calendar already.
+    ///
+    /// Not promised: it is public only for orcsieve's Java binding.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn like_apache_orc(
+        self,
+        zone_name: String,
+        offsets: Vec<(i64, i64)>,
+        user_metadata: Vec<(String, String)>,
+    ) -> Self {
+        let zone = match offsets[..] {
+            [(_, offset)] => Zone::Fixed(offset),
+            _ => Zone::Listed(offsets.into()),
+        };
+        let time_basis =
+            TimeBasis { zone_name: Some(zone_name), zone, calendar: Calendar::Hybrid, like_apache_orc: true };
+        Self { time_basis, user_metadata, ..self }
     }
 
     pub(super) fn level(&self) -> Result<i32> {

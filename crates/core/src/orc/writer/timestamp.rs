@@ -34,6 +34,8 @@ pub(super) struct TimestampEncoder {
     /// UTC for a `timestamp with local time zone`, and otherwise the writer zone.
     zone: Zone,
     calendar: Calendar,
+    /// Whether a time in the last second before 1970 is stored as Java stores it, to be read a second late.
+    takes_last_second: bool,
     seconds: IntegerStream,
     nanos: IntegerStream,
 }
@@ -42,7 +44,7 @@ impl TimestampEncoder {
     pub(super) fn new(kind: TypeKind, basis: &TimeBasis) -> Self {
         let zone = if kind == TypeKind::Timestamp { basis.zone.clone() } else { Zone::Fixed(0) };
         let (seconds, nanos) = (IntegerStream::new(true), IntegerStream::new(false));
-        Self { zone, calendar: basis.calendar, seconds, nanos }
+        Self { zone, calendar: basis.conversion(), takes_last_second: basis.like_apache_orc, seconds, nanos }
     }
 
     /// `ticks`, of which there is at least one, are instants or else wall clock times.
@@ -56,9 +58,12 @@ impl TimestampEncoder {
         let (mut min, mut max) = (i128::MAX, i128::MIN);
         for tick in ticks {
             let nanos = tick.rem_euclid(PER_SECOND) * (NANOS_PER_SECOND / PER_SECOND);
-            let (wall, instant) = self.wall_and_instant(tick.div_euclid(PER_SECOND), are_instants)?;
+            let (mut wall, instant) = self.wall_and_instant(tick.div_euclid(PER_SECOND), are_instants)?;
             let is_late = instant < 0 && nanos >= LATE_FROM_NANOS;
-            if is_late && instant == -1 {
+            if is_late && instant == -1 && self.takes_last_second {
+                // Statistics must hold what is read.
+                wall += 1;
+            } else if is_late && instant == -1 {
                 return Err(Error::unsupported(format!(
                     "{}.{nanos:09} is in the last second before 1970, where ORC has no form for a fraction that \
                      all its readers take; round it to a second, or leave the row out",

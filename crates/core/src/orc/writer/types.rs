@@ -52,6 +52,12 @@ impl OrcType {
             let invalid = |_| Error::invalid(format!("`{length}` is not a length for {name}"));
             orc_type.length = Some(length.parse().map_err(invalid)?);
         }
+        // An engine's strings come as binaries, since they need not be UTF-8.
+        if orc_type.kind == TypeKind::Binary
+            && field.metadata().get(ORC_TYPE_KEY).is_some_and(|name| name == "string")
+        {
+            orc_type.kind = TypeKind::String;
+        }
         for (key, value) in field.metadata() {
             if let Some(key) = key.strip_prefix(ATTRIBUTE_PREFIX) {
                 orc_type
