@@ -125,6 +125,22 @@ final class Native {
 
   static native void writerFinish(long writer, Host stream) throws IOException;
 
+  static native long packerCreate(byte[] layoutAndPlan);
+
+  static native boolean packerAdd(long packer, int[] lengths, Object[] buffers);
+
+  static native byte[] packerNext(long packer);
+
+  static native long unpackerCreate(byte[] layoutAndOptions);
+
+  static native void unpackerAdd(long unpacker, byte[] parcel, int length) throws IOException;
+
+  static native byte[] unpackerNextFolder(long unpacker);
+
+  static native long unpackerWriteFile(long unpacker, Host host) throws IOException;
+
+  static native long unpackerSpilledBytes(long unpacker);
+
   static native long samplerCreate(byte[] options);
 
   static native void samplerUpdate(long sampler, Object[] rows);
