@@ -1,5 +1,6 @@
-"""Checks the packaged jars as a user runs them. It needs `mvn package` first, and PySpark 4.1 or 3.5."""
+"""Checks the packaged jars as a user runs them. It needs `mvn verify` first, pyarrow, and PySpark 4.1 or 3.5."""
 
+import itertools
 import os
 import re
 import subprocess
@@ -8,7 +9,9 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+import pyarrow
 import pyspark
+from pyarrow import dataset
 
 HERE = Path(__file__).resolve().parent
 LINE, OTHER_LINE = ("3.5", "4.1") if pyspark.__version__.startswith("3.5.") else ("4.1", "3.5")
@@ -99,7 +102,23 @@ def without_library(jar: Path, target: Path) -> Path:
     return target
 
 
+def check_native_writes() -> None:
+    """Reads what the tests of both lines wrote natively and with Spark's writer."""
+
+    def read(folder: Path, wanted: dataset.Expression | None) -> pyarrow.Table:
+        files = [str(file) for file in folder.rglob("*.orc")]
+        return dataset.dataset(files, format="orc").to_table(filter=wanted).sort_by("id")
+
+    for line in (LINE, OTHER_LINE):
+        pairs = sorted((HERE / line / "target/written").iterdir())
+        for pair, wanted in itertools.product(pairs, (None, dataset.field("text") == "é😀")):
+            ours, theirs = read(pair / "native", wanted), read(pair / "stock", wanted)
+            is_same = theirs.num_rows > 0 and ours.equals(theirs)
+            expect(f"pyarrow reads the same from both writers: {line}, {pair.name}, {wanted}", is_same, ours)
+
+
 def main() -> None:
+    check_native_writes()
     manual = (HERE.parents[2] / "docs/spark.md").read_text()
     example = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0]
     with tempfile.TemporaryDirectory() as scratch:

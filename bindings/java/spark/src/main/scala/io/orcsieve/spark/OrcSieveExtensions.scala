@@ -18,5 +18,6 @@ final class OrcSieveExtensions extends (SparkSessionExtensions => Unit) {
     extensions.injectPreCBORule(new PinLists(_))
     extensions.injectColumnar(new NativeScanRule(_))
     balance.PlanBalance.register(extensions)
+    balance.orc.PlanNativeWrite.register(extensions)
   }
 }

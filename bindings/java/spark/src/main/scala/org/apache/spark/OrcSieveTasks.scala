@@ -1,8 +1,15 @@
 package org.apache.spark
 
-/** Lets another thread work for a task, which only Spark's packages can do. No public interface. */
+/** What a task's native work needs of Spark, and only Spark's packages can reach. No public interface. */
 object OrcSieveTasks {
 
   /** Makes `task` that of this thread, for file systems and credentials that ask for it. */
   def enter(task: TaskContext): Unit = TaskContext.setTaskContext(task)
+
+  def stopIfKilled(task: TaskContext): Unit = task.killTaskIfInterrupted()
+
+  /** One of the executor's local folders, by chance, as for Spark's own spills. */
+  def spillFolder: String = SparkEnv.get.blockManager.diskBlockManager.createTempLocalBlock()._2.getParent
+
+  def countSpill(task: TaskContext, bytes: Long): Unit = task.taskMetrics().incDiskBytesSpilled(bytes)
 }

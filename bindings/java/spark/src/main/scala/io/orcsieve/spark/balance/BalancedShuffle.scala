@@ -86,10 +86,15 @@ private[balance] final case class BalancedShuffleExec(
       sparkContext.broadcast(plan.toBytes),
       RowHash.keysAndHash(keys, hashed, output),
       routing.isIndeterminate)
+    exchange(routed, output.size)
+  }
+
+  /** Takes each of the `routed` rows, which have so many `fields`, to the task whose number it has. */
+  def exchange(routed: RDD[Product2[Int, InternalRow]], fields: Int): RDD[InternalRow] = {
     val dependency = new ShuffleDependency[Int, InternalRow, InternalRow](
       routed,
       new TaskNumbers(plan.tasks),
-      new UnsafeRowSerializer(output.size),
+      new UnsafeRowSerializer(fields),
       shuffleWriterProcessor = ShuffleExchangeExec.createShuffleWriteProcessor(writeMetrics))
     new ShuffledRowRDD(dependency, readMetrics)
   }

@@ -12,7 +12,7 @@ private[balance] final class KeyColumns(fields: List[StructField], partitionColu
     extends Serializable {
   import KeyColumns._
 
-  private val schema = Type.parseSchema(fields.map(fieldText).mkString("struct<", ",", ">"))
+  val schema: Type = Type.parseSchema(fields.map(fieldText).mkString("struct<", ",", ">"))
 
   private val setters: Array[Setter] = fields.toArray.zipWithIndex.map { case (field, column) =>
     setter(field.dataType, column, isPartition = column < partitionColumns)

@@ -4,7 +4,7 @@ import java.math.{BigDecimal => JavaDecimal, BigInteger}
 import java.nio.ByteBuffer
 import java.util.Arrays
 
-import io.orcsieve.Column
+import io.orcsieve.{Column, HeapColumns}
 import io.orcsieve.Type.Kind
 import org.apache.spark.sql.types.{DataType, Decimal}
 import org.apache.spark.sql.vectorized.{ColumnarArray, ColumnarMap, ColumnVector}
@@ -17,16 +17,17 @@ import org.apache.spark.unsafe.types.UTF8String
  * batch reuses. Spark's strings would otherwise point into native memory, and some operators read
  * them on threads that outlive the task, which would crash the executor.
  */
-private[read] final class HeapVector(valueType: DataType) extends ColumnVector(valueType) {
+private[spark] final class HeapVector(valueType: DataType) extends ColumnVector(valueType) {
   private[this] val children = FileColumns.children(valueType).map(new HeapVector(_)).toArray
   private[this] var validity = new Array[Byte](0)
   private[this] var offsets = new Array[Int](0)
   private[this] var values = new Array[Byte](0)
   private[this] var nullCount = 0
+  private[this] var rows = 0
 
   /** Takes the values of `column`, whose batch may then be closed. */
   def load(column: Column): Unit = {
-    val rows = column.size
+    rows = column.size
     nullCount = column.nullCount
     if (nullCount > 0) validity = copy(column.validityAddress, (rows + 7) / 8, validity)
     if (column.offsetsAddress != 0) {
@@ -34,12 +35,21 @@ private[read] final class HeapVector(valueType: DataType) extends ColumnVector(v
       Platform.copyMemory(null, column.offsetsAddress, offsets, INT_ARRAY_OFFSET.toLong, 4L * rows + 4)
     }
     if (column.valuesAddress != 0) {
-      values = copy(column.valuesAddress, Math.toIntExact(valueBytes(column, rows)), values)
+      values = copy(column.valuesAddress, Math.toIntExact(valueBytes(column)), values)
     }
     for (at <- children.indices) children(at).load(column.child(at))
   }
 
-  private def valueBytes(column: Column, rows: Int): Long = column.`type`.kind match {
+  def size: Int = rows
+
+  /** Lists its arrays in `batch`. They hold until the next load. */
+  def listIn(batch: HeapColumns): Unit = {
+    val hasValues = children.isEmpty
+    batch.add(rows, if (nullCount > 0) validity else null, if (offsets.isEmpty) null else offsets, if (hasValues) values else null)
+    children.foreach(_.listIn(batch))
+  }
+
+  private def valueBytes(column: Column): Long = column.`type`.kind match {
     case Kind.BOOLEAN => (rows + 7L) / 8
     case Kind.STRING | Kind.BINARY => offsets(rows).toLong
     case Kind.DECIMAL => 16L * rows

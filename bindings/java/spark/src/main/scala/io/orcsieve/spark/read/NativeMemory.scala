@@ -3,7 +3,7 @@ package io.orcsieve.spark.read
 import org.apache.spark.SparkConf
 import org.apache.spark.network.util.{ByteUnit, JavaUtils}
 
-/** How much native memory one task's scan may hold. */
+/** How much native memory one task's scan or write may hold. */
 private[spark] object NativeMemory {
 
   /** Overrides the default. */

@@ -5,6 +5,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -12,20 +14,28 @@ import java.nio.file.Path;
 import java.nio.file.Paths;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.hadoop.mapreduce.TaskAttemptContext;
 import org.apache.spark.SparkConf;
 import org.apache.spark.TaskContext;
 import org.apache.spark.deploy.master.Master;
 import org.apache.spark.deploy.worker.Worker;
+import org.apache.spark.internal.io.FileCommitProtocol;
+import org.apache.spark.network.TransportContext;
+import org.apache.spark.network.server.TransportServer;
+import org.apache.spark.network.shuffle.ExternalBlockHandler;
+import org.apache.spark.network.util.MapConfigProvider;
+import org.apache.spark.network.util.TransportConf;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerStageSubmitted;
 import org.apache.spark.scheduler.SparkListenerTaskStart;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.api.java.UDF1;
-import org.apache.spark.sql.functions;
+import org.apache.spark.sql.execution.datasources.SQLHadoopMapReduceCommitProtocol;
 import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.Test;
 import scala.Option;
@@ -35,17 +45,34 @@ class ClusterTest {
   private static final String LOOPBACK = "127.0.0.1";
   private static final String QUICK_START = "-XX:TieredStopAtLevel=1";
 
-  /** A JVM holds one Spark context, so the cluster's driver gets its own. */
+  private enum Cluster {
+    FIXED,
+    /** With dynamic allocation and a shuffle service. */
+    ELASTIC
+  }
+
   @Test
   void noRowIsLostOrDoubled() throws Exception {
+    assumeTrue(Writes.IS_FULL || !Writes.isSpark3(), "on Spark 3.5, set ORCSIEVE_FULL=1");
+    insertAndCheck(Cluster.FIXED);
+  }
+
+  @Test
+  void aShuffleServiceKeepsTheRowsOfALostExecutor() throws Exception {
     assumeTrue(Writes.IS_FULL, "set ORCSIEVE_FULL=1");
-    Path home = Files.createDirectories(Paths.get(Writes.path("cluster"), "jars")).getParent();
+    insertAndCheck(Cluster.ELASTIC);
+  }
+
+  /** A JVM holds one Spark context, so the cluster's driver gets its own. */
+  private void insertAndCheck(Cluster cluster) throws Exception {
+    Path home = Files.createDirectories(Paths.get(Writes.path(cluster.name()), "jars")).getParent();
     Files.createFile(home.resolve("RELEASE"));
     List<String> command = new ArrayList<>();
     command.add(Paths.get(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
     command.addAll(
-        Arrays.asList("-cp", System.getProperty("java.class.path"), getClass().getName()));
+        Arrays.asList(
+            "-cp", System.getProperty("java.class.path"), getClass().getName(), cluster.name()));
     Path log = home.resolve("driver.log");
     ProcessBuilder builder = new ProcessBuilder(command).directory(home.toFile());
     builder.environment().put("SPARK_HOME", home.toString());
@@ -71,7 +98,8 @@ class ClusterTest {
   /** The driver, with the master and the workers. Exiting ends their executors. */
   public static void main(String[] arguments) {
     try {
-      insert(startCluster());
+      Cluster cluster = Cluster.valueOf(arguments[0]);
+      insert(start(cluster), cluster);
     } catch (Throwable failure) {
       failure.printStackTrace();
       System.exit(1);
@@ -79,7 +107,7 @@ class ClusterTest {
     System.exit(0);
   }
 
-  private static SparkSession startCluster() {
+  private static SparkSession start(Cluster cluster) throws IOException {
     SparkConf conf =
         new SparkConf()
             .set("spark.master.rest.enabled", "false")
@@ -93,6 +121,7 @@ class ClusterTest {
     }
     return SparkSession.builder()
         .master(master)
+        .config(cluster == Cluster.ELASTIC ? startShuffleService() : new SparkConf())
         .config("spark.driver.host", LOOPBACK)
         .config("spark.driver.bindAddress", LOOPBACK)
         .config("spark.ui.enabled", "false")
@@ -113,7 +142,22 @@ class ClusterTest {
         .getOrCreate();
   }
 
-  private static void insert(SparkSession spark) throws Exception {
+  /** Gives the settings that use it. A worker's own service would listen on every address. */
+  private static SparkConf startShuffleService() throws IOException {
+    TransportConf conf = new TransportConf("shuffle", MapConfigProvider.EMPTY);
+    TransportServer service =
+        new TransportContext(conf, new ExternalBlockHandler(conf, null), true)
+            .createServer(LOOPBACK, 0, Collections.emptyList());
+    return new SparkConf()
+        .set("spark.shuffle.service.enabled", "true")
+        .set("spark.shuffle.service.port", String.valueOf(service.getPort()))
+        .set("spark.shuffle.readHostLocalDisk", "false")
+        .set("spark.dynamicAllocation.enabled", "true")
+        .set("spark.dynamicAllocation.shuffleTracking.enabled", "false")
+        .set("spark.executor.cores", "1");
+  }
+
+  private static void insert(SparkSession spark, Cluster cluster) throws Exception {
     AtomicInteger speculated = new AtomicInteger();
     AtomicInteger mapsRedone = new AtomicInteger();
     spark
@@ -142,17 +186,9 @@ class ClusterTest {
           }
           return id;
         };
-    // The executor ends its own process, once some of the write's tasks have committed.
-    UDF1<Long, Long> halt =
-        id -> {
-          if (TaskContext.getPartitionId() == 3 && halted.createNewFile()) {
-            Runtime.getRuntime().halt(137);
-          }
-          return id;
-        };
     spark.udf().register("stall", stall, DataTypes.LongType);
-    // Being non-deterministic, it stays after the shuffle.
-    spark.udf().register("halt", functions.udf(halt, DataTypes.LongType).asNondeterministic());
+    spark.conf().set("spark.sql.sources.commitProtocolClass", Halting.class.getName());
+    spark.conf().set(Halting.MARKER, halted.toString());
     spark.range(0, Writes.ROWS, 1, 4).selectExpr(Writes.EVENTS).createOrReplaceTempView("events");
     spark.sql(
         "create table out (id long, stalled long, seeded string, fresh string, name string, day date)"
@@ -160,16 +196,44 @@ class ClusterTest {
             + here("out")
             + "'");
     // The first shuffle gives each attempt at a map task its rows in another order.
-    spark.sql(
-        "insert overwrite table out select id, halt(stalled), seeded, fresh, name, day from ("
+    String insert =
+        "insert overwrite table out select id, stalled, seeded, fresh, name, day from ("
             + "select /*+ BALANCE(8, name, day) */ id, stall(id) stalled, uuid() seeded, "
             + RetryTest.FRESH
-            + " fresh, name, day from (select /*+ REPARTITION(4, ts) */ * from events))");
+            + " fresh, name, day from (select /*+ REPARTITION(4, ts) */ * from events))";
+    String plan = BothWriters.plansOf(spark, () -> spark.sql(insert));
+    assertTrue(plan.contains(BothWriters.NATIVE_STEP), plan);
     spark.sparkContext().listenerBus().waitUntilEmpty();
     spark.stop();
     assertTrue(halted.exists(), "no executor died");
     assertTrue(speculated.get() > 0, "no task was speculated");
-    assertTrue(mapsRedone.get() > 0, "no map output was lost");
+    assertEquals(cluster == Cluster.FIXED, mapsRedone.get() > 0, "whether map output was lost");
+  }
+
+  /**
+   * Ends its executor's process between a task's files and their commit, once others have
+   * committed.
+   */
+  public static final class Halting extends SQLHadoopMapReduceCommitProtocol {
+    static final String MARKER = "test.halted";
+    private static final long serialVersionUID = 1;
+
+    public Halting(String job, String path, boolean isDynamicOverwrite) {
+      super(job, path, isDynamicOverwrite);
+    }
+
+    @Override
+    public FileCommitProtocol.TaskCommitMessage commitTask(TaskAttemptContext context) {
+      try {
+        File marker = new File(context.getConfiguration().get(MARKER));
+        if (TaskContext.getPartitionId() == 3 && marker.createNewFile()) {
+          Runtime.getRuntime().halt(137);
+        }
+      } catch (IOException failure) {
+        throw new UncheckedIOException(failure);
+      }
+      return super.commitTask(context);
+    }
   }
 
   private static String here(String name) {

@@ -57,6 +57,7 @@ class InsertTest {
 
   @Test
   void theWriterAddsNoSortOfItsOwn() {
+    spark.conf().set(BothWriters.SETTING, "false");
     create("shaped", "(ts long, name varchar(9), day date) using orc partitioned by (name, day)");
     String source = "(select /*+ BALANCE(8, name, 'sort=ts desc') */ * from events)";
     assertSorts(1, "select ts, name, day from " + source);
