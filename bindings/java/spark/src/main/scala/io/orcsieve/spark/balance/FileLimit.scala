@@ -1,7 +1,5 @@
 package io.orcsieve.spark.balance
 
-import scala.collection.mutable.ArrayBuffer
-
 import com.fasterxml.jackson.databind.ObjectMapper
 import io.orcsieve.Plan
 
@@ -22,15 +20,18 @@ private[balance] final case class FileLimit(rows: Long, isPartitioned: Boolean) 
    * Of the plans that leave about the fewest slivers, the nearest to `asked`.
    *
    * @param build
-   *   makes the plan for a number of tasks
+   *   makes the plan for a number of tasks, and for a tolerance unless the user gave one
    */
-  def improve(asked: Plan, size: TaskSize, build: Int => Plan): Plan = {
+  def improve(asked: Plan, size: TaskSize, build: (Int, Option[Double]) => Plan): Plan = {
+    val heaviest = asked.taskWeights.max
     val hardlyAny = asked.taskWeights.sum / rows / FilesPerSliver
-    if (!mayCut(asked.taskWeights.max) || slivers(asked) <= hardlyAny) asked
+    def cost(plan: Plan) = hotParts(plan, hotRows = math.max(rows, heaviest)).map(shortfall).sum
+    if (!mayCut(heaviest) || cost(asked) <= hardlyAny) asked
     else {
-      val plans = asked +: otherTaskCounts(asked, size).map(build)
-      val counts = plans.map(slivers)
-      plans(counts.indexWhere(_ <= counts.min + hardlyAny))
+      val counts = otherTaskCounts(asked, size)
+      val plans = asked +: (counts.map(build(_, None)) ++ (asked.tasks +: counts).map(build(_, Some(WideTolerance))))
+      val costs = plans.map(cost)
+      plans(costs.indexWhere(_ <= costs.min + hardlyAny))
     }
   }
 
@@ -46,32 +47,33 @@ private[balance] final case class FileLimit(rows: Long, isPartitioned: Boolean) 
     means.map(mean => math.ceil(total / mean).min(MaxTasks).toInt).distinct.filter(_ != asked.tasks)
   }
 
-  private def slivers(plan: Plan): Int =
-    if (isPartitioned) partsOfLargeKeys(plan).count { case (part, isWhole) => mayEndInSliver(part, isWhole) }
-    else plan.taskWeights.count(mayEndInSliver(_, isExact = false))
-
-  /** The rows that each task has of each key that is over the limit, and whether they are all of it. */
-  private def partsOfLargeKeys(plan: Plan): Iterable[(Long, Boolean)] = {
-    val parts = ArrayBuffer.empty[(Long, Boolean)]
-    new ObjectMapper().readTree(plan.toJson).get("tasks").forEach { task =>
-      task.get("keys").forEach { key =>
-        val (part, share) = (key.get("rows").asLong, key.get("share").asDouble)
-        if (part > rows * share) parts += part -> (share == 1)
+  /** The rows that each task has of each key of over `hotRows`. Without partitions, the whole is one key. */
+  private def hotParts(plan: Plan, hotRows: Long): Seq[Long] =
+    if (!isPartitioned) plan.taskWeights.toList
+    else {
+      val parts = List.newBuilder[Long]
+      new ObjectMapper().readTree(plan.toJson).get("tasks").forEach { task =>
+        task.get("keys").forEach { key =>
+          val part = key.get("rows").asLong
+          if (math.round(part / key.get("share").asDouble) > hotRows) parts += part
+        }
       }
+      parts.result()
     }
-    parts
-  }
 
-  private def mayEndInSliver(planned: Long, isExact: Boolean): Boolean = {
-    val margin = if (isExact) 0 else error(planned)
+  /** How small the last file of `planned` rows may be: 0 for half the limit or more, and 1 for nearly empty. */
+  private def shortfall(planned: Long): Double = {
     val lastFile = (planned - 1) % rows + 1
-    lastFile - margin < rows / 2 || lastFile + margin > rows
+    if (lastFile + error(planned) > rows) 1 else (1 - 2.0 * (lastFile - error(planned)) / rows).max(0).min(1)
   }
 }
 
 private[balance] object FileLimit {
   private val Steps = 16
   private val MaxTasks = 100000.0
+
+  /** With this much room a hot key can often end where a task does, and not a few rows into the next. */
+  private val WideTolerance = 0.08
 
   /** One sliver among this many full files is not worth another number of tasks. */
   private val FilesPerSliver = 50

@@ -51,12 +51,14 @@ private[balance] final case class Request(
     planFile.flatMap(path => new PlanFile(path, hadoop).read(columns(keys), refusesOthers = !servesOrder))
 
   def plan(summary: Summary, bytesPerRow: => Double): Plan = {
-    def build(options: PlanOptions) = Plan.build(summary, tolerance.fold(options)(options.withTolerance))
-    val asked = build(size match {
+    def build(options: PlanOptions, otherwise: Option[Double]) =
+      Plan.build(summary, tolerance.orElse(otherwise).fold(options)(options.withTolerance))
+    val options = size match {
       case Tasks(count) => PlanOptions.tasks(count)
       case FileBytes(bytes) => PlanOptions.targetWeight(math.ceil(bytes / bytesPerRow).toLong)
-    })
-    fileLimit.fold(asked)(_.improve(asked, size, count => build(PlanOptions.tasks(count))))
+    }
+    val asked = build(options, None)
+    fileLimit.fold(asked)(_.improve(asked, size, (count, wider) => build(PlanOptions.tasks(count), wider)))
   }
 }
 

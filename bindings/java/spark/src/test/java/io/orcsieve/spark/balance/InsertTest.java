@@ -147,8 +147,19 @@ class InsertTest {
         .option("MAXRECORDSPERFILE", 4800)
         .partitionBy("day")
         .orc(path("limited"));
-    assertNoSlivers("limited", 4800);
+    assertNoSlivers("limited", 4800, ROWS);
     assertTrue(writtenTasks(spark.read().orc(path("limited"))).size() <= 8);
+  }
+
+  @Test
+  void aHotKeyDoesNotEndAFewRowsIntoATask() {
+    Dataset<Row> rows = spark.table("events").selectExpr("id", "greatest(id % 10, 5) key");
+    OrcSieve.balance(rows, 10, "key")
+        .write()
+        .option("maxRecordsPerFile", 3950)
+        .partitionBy("key")
+        .orc(path("tail"));
+    assertNoSlivers("tail/key=5", 3950, ROWS * 6 / 10);
   }
 
   @Test
@@ -159,9 +170,9 @@ class InsertTest {
     int limit = ROWS / spark.read().orc(path("unlimited")).inputFiles().length * 9 / 10;
     spark.conf().set("spark.sql.files.maxRecordsPerFile", limit);
     events.write().partitionBy("day").orc(path("by-setting"));
-    assertNoSlivers("by-setting", limit);
+    assertNoSlivers("by-setting", limit, ROWS);
     OrcSieve.balance(events, ROWS / limit, "day").write().orc(path("flat"));
-    assertNoSlivers("flat", limit);
+    assertNoSlivers("flat", limit, ROWS);
   }
 
   @Test
@@ -200,14 +211,14 @@ class InsertTest {
     assertTrue(sorts[1].matches("(?s)name[^\n]*ts#\\d+ DESC.*"), plan);
   }
 
-  private void assertNoSlivers(String table, int limit) {
+  private void assertNoSlivers(String table, int limit, int rows) {
     Dataset<Row> files = spark.read().orc(path(table)).selectExpr("input_file_name() file");
     long total = 0;
     for (Row file : files.groupBy("file").count().collectAsList()) {
       assertTrue(file.getLong(1) >= limit / 2 && file.getLong(1) <= limit, file.toString());
       total += file.getLong(1);
     }
-    assertEquals(ROWS, total);
+    assertEquals(rows, total);
   }
 
   private void balanceInserts() {
