@@ -7,13 +7,17 @@ use jni::{
     objects::{JByteArray, JIntArray, JObjectArray},
     sys::jlong,
 };
-use orcsieve::partition::{KeySpec, Plan, PlanOptions, Router, Sampler, Summary};
+use orcsieve::{
+    partition::{KeySpec, Plan, PlanOptions, Router, Sampler, Summary},
+    write::parcels::as_keys,
+};
 
 use crate::{
     guard::{Fault, Result, invalid, natives},
     handle::{Handle, exclusive},
+    heap_columns,
     rows::Rows,
-    types::read_schema,
+    types::{read_schema, read_stored_schema},
     wire::{Reader, Writer},
 };
 
@@ -56,6 +60,21 @@ natives! {
             Some(weights) => Ok(sampler.update_weighted(&rows.batch, &weights)?),
             None => Ok(sampler.update(&rows.batch)?),
         }
+    }
+
+    fn samplerUpdateColumns(
+        env,
+        _,
+        sampler: Handle,
+        message: JByteArray<'local>,
+        lengths: JIntArray<'local>,
+        buffers: JObjectArray<'local>
+    ) -> () {
+        let mut input = Reader::new(env, &message)?;
+        let columns = heap_columns::read(env, &read_stored_schema(&mut input)?, &lengths, &buffers)?;
+        let keys = as_keys(&columns, &read_schema(&mut input)?, input.number()?)?;
+        let mut state = exclusive(sampler.get::<SamplerState>()?, "sampler")?;
+        Ok(state.as_mut().ok_or_else(finished)?.update(&keys)?)
     }
 
     fn samplerFinish(env, _, sampler: Handle, weight: jlong) -> JByteArray<'local> {

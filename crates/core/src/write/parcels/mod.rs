@@ -8,11 +8,13 @@
 //!
 //! Not promised: it is public only for orcsieve's Java binding.
 
+mod keys;
 mod map_order;
 mod old_times;
 mod packer;
 mod unpacker;
 
+pub use keys::as_keys;
 pub use old_times::{Rebase, TimeKind};
 pub use packer::{Packer, Parcel, Roles};
 pub use unpacker::{Layout, Unpacker};

@@ -1,16 +1,16 @@
 //! The map side: routing batches, and cutting them into parcels.
 
-use std::{mem, sync::Arc};
+use std::mem;
 
 use arrow::{
-    array::{ArrayRef, AsArray, BooleanArray, RecordBatch, RecordBatchOptions, StringArray},
-    compute::{cast, interleave_record_batch, nullif},
+    array::RecordBatch,
+    compute::interleave_record_batch,
     datatypes::{DataType, Schema, SchemaRef},
     ipc::writer::StreamWriter,
 };
 use hashbrown::HashMap;
 
-use super::{KeyLength, batch_writer};
+use super::{KeyLength, as_keys, batch_writer};
 use crate::{
     Error, Result,
     partition::{KeyColumn, KeySpec, Plan, Router, row_hashes},
@@ -104,7 +104,8 @@ impl Packer {
             return Err(Error::invalid("the packer still has parcels to give"));
         }
         let hashes = row_hashes(&batch.project(&self.roles.hashed)?)?;
-        let tasks = self.router.route_hashed(&self.keys(batch)?, &hashes)?;
+        let keys = as_keys(&batch.project(&self.roles.keys)?, &self.key_schema, self.partition_keys)?;
+        let tasks = self.router.route_hashed(&keys, &hashes)?;
         let folders = self.folders(batch)?;
         let (groups, first_rows) = self.folder_spec.group_by_file_key(&folders)?;
         let folder_keys = self.folder_spec.file_keys(&folders, &first_rows)?;
@@ -147,19 +148,6 @@ impl Packer {
         Ok(Some(parcel))
     }
 
-    /// The key columns as the sampler saw them.
-    fn keys(&self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let mut keys = Vec::new();
-        for (&column, field) in self.roles.keys.iter().zip(self.key_schema.fields()) {
-            keys.push(match field.data_type() {
-                DataType::Utf8 => as_text(batch.column(column), keys.len() < self.partition_keys)?,
-                other => cast(batch.column(column), other)?,
-            });
-        }
-        let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-        Ok(RecordBatch::try_new_with_options(self.key_schema.clone(), keys, &options)?)
-    }
-
     fn folders(&self, batch: &RecordBatch) -> Result<RecordBatch> {
         let mut columns = Vec::new();
         for (&column, key) in self.roles.folders.iter().zip(self.folder_spec.columns()) {
@@ -186,15 +174,4 @@ impl Held {
 pub(super) fn folder_spec<'a>(types: impl Iterator<Item = &'a DataType>) -> Result<KeySpec> {
     let columns = types.enumerate().map(|(at, data_type)| KeyColumn::new(at.to_string(), data_type));
     KeySpec::new(columns.collect::<Result<_>>()?, Vec::new())
-}
-
-/// Bytes that are not UTF-8 count as U+FFFD. In a partition's name, the empty string is null.
-fn as_text(strings: &ArrayRef, names_partition: bool) -> Result<ArrayRef> {
-    let bytes = strings.as_binary_opt::<i32>().ok_or_else(|| Error::invalid("a key is not a string"))?;
-    let texts = StringArray::try_from_binary(bytes.clone())
-        .unwrap_or_else(|_| bytes.iter().map(|text| text.map(String::from_utf8_lossy)).collect());
-    if names_partition && texts.offsets().lengths().any(|length| length == 0) {
-        return Ok(nullif(&texts, &BooleanArray::from_unary(&texts, str::is_empty))?);
-    }
-    Ok(Arc::new(texts))
 }

@@ -4,7 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Lists one batch of columns that lie on the heap in Arrow's layout, for a {@link Packer}. It only
+ * Lists one batch of columns that lie on the heap in Arrow's layout, for a {@link Packer} or a sampler. It only
  * refers to their arrays. Not promised: it is public only for orcsieve's connectors.
  */
 public final class HeapColumns {
@@ -27,6 +27,18 @@ public final class HeapColumns {
     buffers.add(validity);
     buffers.add(offsets);
     buffers.add(values);
+  }
+
+  /** Shows {@code sampler} these columns, which must be those of its {@code keySchema}. */
+  public void sample(Sampler sampler, Type keySchema, int partitionColumns) {
+    // Once as the columns are here, and once as the sampler wants them.
+    Wire schemas = keySchema.writeSchema(keySchema.writeSchema(new Wire()));
+    byte[] message = schemas.number(partitionColumns).toBytes();
+    sampler.handle.call(
+        address -> {
+          Native.samplerUpdateColumns(address, message, lengths(), buffers());
+          return null;
+        });
   }
 
   int[] lengths() {

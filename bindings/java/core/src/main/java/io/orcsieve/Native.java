@@ -145,6 +145,9 @@ final class Native {
 
   static native void samplerUpdate(long sampler, Object[] rows);
 
+  static native void samplerUpdateColumns(
+      long sampler, byte[] schemas, int[] lengths, Object[] buffers);
+
   static native byte[] samplerFinish(long sampler, long weight);
 
   static native byte[] summaryMerge(byte[][] summaries);

@@ -21,7 +21,7 @@ package io.orcsieve;
  * }</pre>
  */
 public final class Sampler implements AutoCloseable {
-  private final Handle handle;
+  final Handle handle;
 
   /** Fails if a key column is not in {@code schema}, or is of a nested type. */
   public Sampler(Type schema, SamplerOptions options) {

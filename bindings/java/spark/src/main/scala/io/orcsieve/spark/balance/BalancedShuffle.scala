@@ -73,9 +73,10 @@ private[balance] final case class BalancedShuffleExec(
   @transient lazy val plan: Plan = {
     val request = routing.request
     val planner = new Planner(request, request.columns(keys), bytesPerRow, session.sessionState.newHadoopConf())
+    def allKeys = Batches.of(children(1), children(1).output)
     routing.saved match {
-      case Some(saved) => planner.fromSaved(saved, children.last.execute(), children(1).execute())
-      case None => planner.fromAll(children(1).execute())
+      case Some(saved) => planner.fromSaved(saved, children.last.execute(), allKeys)
+      case None => planner.fromAll(allKeys)
     }
   }
 

@@ -1,6 +1,6 @@
 package io.orcsieve.spark.balance
 
-import io.orcsieve.{RowBuffer, Sampler, SamplerOptions, Summary, Type}
+import io.orcsieve.{HeapColumns, RowBuffer, Sampler, SamplerOptions, Summary, Type}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.types._
 
@@ -22,13 +22,22 @@ private[balance] final class KeyColumns(fields: List[StructField], partitionColu
 
   def emptySummary(): Summary = summarize(Iterator.empty)
 
+  /** Each of `batches` has just the keys. */
+  def summarize(batches: Iterator[HeapColumns]): Summary = {
+    val sampler = new Sampler(schema, options)
+    try {
+      batches.foreach(_.sample(sampler, schema, partitionColumns))
+      sampler.finish()
+    } finally sampler.close()
+  }
+
   /**
    * @param stride
    *   how many rows each of `rows` stands for
    * @param inspect
    *   sees each batch of keys, with their numbers for hashes
    */
-  def summarize(rows: Iterator[InternalRow], stride: Long = 1, inspect: RowBuffer => Unit = _ => ()): Summary = {
+  def summarizeSample(rows: Iterator[InternalRow], stride: Long, inspect: RowBuffer => Unit): Summary = {
     val sampler = new Sampler(schema, options)
     try {
       val buffer = newBuffer()

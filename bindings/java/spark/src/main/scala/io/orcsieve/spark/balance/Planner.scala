@@ -4,7 +4,7 @@ import java.io.IOException
 
 import scala.reflect.ClassTag
 
-import io.orcsieve.{Plan, Router, Summary}
+import io.orcsieve.{HeapColumns, Plan, Router, Summary}
 import org.apache.hadoop.conf.Configuration
 import org.apache.spark.internal.Logging
 import org.apache.spark.rdd.RDD
@@ -18,7 +18,7 @@ private[balance] final class Planner(request: Request, columns: KeyColumns, meas
   private lazy val bytesPerRow = measure
 
   /** Counts all the `keys`. */
-  def fromAll(keys: RDD[InternalRow]): Plan = {
+  def fromAll(keys: RDD[HeapColumns]): Plan = {
     val summary = summarize(columns, keys)
     // The plan for no rows says nothing of a later job's.
     if (summary.weight == 0) request.plan(summary, bytesPerRow = 1) else saving(request.plan(summary, bytesPerRow))
@@ -31,7 +31,7 @@ private[balance] final class Planner(request: Request, columns: KeyColumns, meas
    *   a random one of every `stride(saved)` of the `keys`. Some partitions, or the first rows of each,
    *   would be cheaper, but would miss a new hot key of an input that is clustered.
    */
-  def fromSaved(saved: Plan, sample: RDD[InternalRow], keys: => RDD[InternalRow]): Plan = {
+  def fromSaved(saved: Plan, sample: RDD[InternalRow], keys: => RDD[HeapColumns]): Plan = {
     val (summary, loads) = rehearse(columns, saved, sample)
     val fresh = Some(summary).filter(_.weight > 0).map(request.plan(_, bytesPerRow))
     fresh.filter(summary.weight / stride(saved) >= FewestRowsPerTask * _.tasks) match {
@@ -81,8 +81,8 @@ private[balance] object Planner {
   /** One row of this many is sampled to check `saved`. */
   def stride(saved: Plan): Long = math.max(4, saved.taskWeights.sum / saved.tasks / SampledRowsPerTask)
 
-  private def summarize(columns: KeyColumns, keys: RDD[InternalRow]): Summary = {
-    val summaries = keys.mapPartitions(rows => Iterator(columns.summarize(rows).toBytes))
+  private def summarize(columns: KeyColumns, keys: RDD[HeapColumns]): Summary = {
+    val summaries = keys.mapPartitions(batches => Iterator(columns.summarize(batches).toBytes))
     Summary.fromBytes(mergeOnExecutors(summaries, columns.emptySummary().toBytes)(Request.merge))
   }
 
@@ -94,7 +94,7 @@ private[balance] object Planner {
       val loads = new Array[Long](tasks)
       val router = new Router(Plan.fromBytes(plan.value), partition.toLong)
       try {
-        val summary = columns.summarize(rows, rowsEach, router.route(_).foreach(task => loads(task) += rowsEach))
+        val summary = columns.summarizeSample(rows, rowsEach, router.route(_).foreach(task => loads(task) += rowsEach))
         Iterator((summary.toBytes, loads))
       } finally router.close()
     }

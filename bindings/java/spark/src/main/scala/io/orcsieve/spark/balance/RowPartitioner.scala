@@ -43,10 +43,12 @@ private[spark] object RowPartitioner {
     val fields = RowHash.keysAndHash(balance.keys, attributes.flatMap(RowHash.parts), attributes)
     val columns = request.columns(balance.keys)
     def project(rows: RDD[Row]) = rows.mapPartitions[InternalRow](_.map(projection(schema, fields)))
+    val keyFields = balance.keys.zipWithIndex.map { case (key, at) => BoundReference(at, key.dataType, nullable = true) }
+    val allKeys = Batches.ofRows(project(keys), keyFields)
     val planner = new Planner(request, columns, 1, hadoop)
-    val plan = request.savedPlan(balance.keys, hadoop).fold(planner.fromAll(project(keys))) { saved =>
+    val plan = request.savedPlan(balance.keys, hadoop).fold(planner.fromAll(allKeys)) { saved =>
       val sample = keys.sample(withReplacement = false, 1.0 / Planner.stride(saved), seed = 0)
-      planner.fromSaved(saved, project(sample), project(keys))
+      planner.fromSaved(saved, project(sample), allKeys)
     }
     new RowPartitioner(plan, schema, fields)(columns)
   }

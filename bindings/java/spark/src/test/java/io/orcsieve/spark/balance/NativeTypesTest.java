@@ -106,8 +106,7 @@ class NativeTypesTest {
       Path pair = Writes.FOLDER.resolve("from." + format);
       Dataset<Row> rows = spark.read().format(format).load(source);
       String plan = write(rows.withColumnRenamed("tiny", "renamed"), pair, "", "name");
-      // The sample of the keys is the only input that is made rows.
-      assertEquals(1, plan.split("ColumnarToRow", -1).length - 1, plan);
+      assertFalse(plan.contains("ColumnarToRow"), plan);
       BothWriters.assertAlike(spark, pair);
     }
   }

@@ -1,14 +1,14 @@
 package io.orcsieve.spark.balance.orc
 
 import io.orcsieve.{HeapColumns, Packer, ParcelLayout, Plan, Type}
-import io.orcsieve.spark.balance.BalancedShuffleExec
+import io.orcsieve.spark.balance.{BalancedShuffleExec, Batches}
 import io.orcsieve.spark.read.{NativeMemory, Settings}
 import org.apache.spark.{Partition, SparkEnv, TaskContext}
 import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.rdd.{OrcSieveRdd, RDD}
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.catalog.BucketSpec
-import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, BindReferences, UnsafeRow}
+import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, UnsafeRow}
 import org.apache.spark.sql.connector.write.WriterCommitMessage
 import org.apache.spark.sql.execution.{RDDScanExec, SparkPlan}
 import org.apache.spark.sql.execution.datasources.{FileFormat, WriteFilesExec, WriteFilesSpec}
@@ -23,7 +23,7 @@ import org.apache.spark.sql.types.{StructField, StructType}
  * @param folderPositions
  *   where the partition columns are among the query's
  */
-private[orc] final class NativeWriteExec(
+private[balance] final class NativeWriteExec(
     input: SparkPlan,
     format: FileFormat,
     partitioning: Seq[Attribute],
@@ -64,17 +64,12 @@ private[orc] final class NativeWriteExec(
   }
 
   private def parcels(layout: ParcelLayout, memory: TaskMemory): RDD[Product2[Int, InternalRow]] = {
-    val source = shuffle.children.head
-    val bound = BindReferences.bindReferences(columns.all, source.output)
-    val batches =
-      if (source.supportsColumnar && columns.areGiven) source.executeColumnar().mapPartitions(Batches.ofBatches(_, bound))
-      else source.execute().mapPartitionsWithIndex((partition, rows) => Batches.ofRows(rows, bound, partition))
     val routing = Routes(
       sparkContext.broadcast(shuffle.plan.toBytes),
       shuffle.routing.request.columns(shuffle.keys).schema,
       columns.positionsOf(columns.keys),
       columns.positionsOf(columns.hashed))
-    new PackedRdd(batches, layout, routing, memory, shuffle.routing.isIndeterminate)
+    new PackedRdd(Batches.of(shuffle.children.head, columns.all), layout, routing, memory, shuffle.routing.isIndeterminate)
   }
 }
 

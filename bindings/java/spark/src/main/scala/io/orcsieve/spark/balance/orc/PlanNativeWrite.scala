@@ -1,7 +1,7 @@
 package io.orcsieve.spark.balance.orc
 
 import io.orcsieve.spark.{Support, Warnings}
-import io.orcsieve.spark.balance.BalancedShuffle
+import io.orcsieve.spark.balance.{BalancedShuffle, KeepBatches}
 import org.apache.orc.OrcConf
 import org.apache.spark.sql.{SparkSession, SparkSessionExtensions}
 import org.apache.spark.sql.catalyst.expressions.Attribute

@@ -5,6 +5,7 @@ import java.math.{BigDecimal => JavaDecimal, BigInteger}
 import java.util.Collections
 
 import io.orcsieve.{ParcelLayout, Unpacker, WriterOptions}
+import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
 import org.apache.hadoop.mapreduce.TaskAttemptContext
 import org.apache.orc.OrcConf
@@ -15,6 +16,7 @@ import org.apache.spark.sql.catalyst.util.RebaseDateTime
 import org.apache.spark.sql.execution.datasources._
 import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.types.UTF8String
+import org.apache.spark.util.SerializableConfiguration
 
 /** A partition column, with its value if that is the same in all rows. */
 private[orc] final case class Folder(dataType: DataType, constant: Option[Any]) {
@@ -90,7 +92,7 @@ private[orc] object TaskFiles {
   def describe(job: WriteJobDescription): WriteJobDescription =
     new WriteJobDescription(
       uuid = job.uuid,
-      serializableHadoopConf = job.serializableHadoopConf,
+      serializableHadoopConf = new SerializableConfiguration(new WithoutSources(job.serializableHadoopConf.value)),
       outputWriterFactory = new Writers(job.outputWriterFactory),
       allColumns = job.partitionColumns,
       dataColumns = Nil,
@@ -101,6 +103,11 @@ private[orc] object TaskFiles {
       maxRecordsPerFile = 1,
       timeZoneId = job.timeZoneId,
       statsTrackers = job.statsTrackers.map(new RowCounter(_)))
+
+  /** Every task would unzip where each setting came from, which takes longer than to write a small file. */
+  private final class WithoutSources(settings: Configuration) extends Configuration(false) {
+    settings.forEach(setting => { val _ = getProps.put(setting.getKey, setting.getValue) })
+  }
 
   private final class Writers(stock: OutputWriterFactory) extends OutputWriterFactory {
     override def getFileExtension(context: TaskAttemptContext): String = stock.getFileExtension(context)

@@ -21,7 +21,7 @@ import org.apache.spark.sql.types.{StructField, StructType}
  * @param order
  *   the order within a folder
  */
-private[orc] final case class WrittenColumns(
+private[balance] final case class WrittenColumns(
     stored: Seq[Expression],
     folders: Seq[Expression],
     order: Seq[SortOrder],
@@ -61,7 +61,7 @@ private[orc] final case class WrittenColumns(
     more.foldLeft(columns.toVector)((all, next) => if (all.exists(_.semanticEquals(next))) all else all :+ next)
 }
 
-private[orc] object WrittenColumns {
+private[balance] object WrittenColumns {
 
   /** The columns at `folderPositions` of `query` name the folders. The shuffle is where its rows come from. */
   def of(query: LogicalPlan, folderPositions: Seq[Int]): Either[String, (WrittenColumns, BalancedShuffle)] =

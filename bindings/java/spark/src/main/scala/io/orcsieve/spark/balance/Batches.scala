@@ -1,17 +1,29 @@
-package io.orcsieve.spark.balance.orc
+package io.orcsieve.spark.balance
 
 import io.orcsieve.HeapColumns
 import io.orcsieve.spark.read.HeapVector
+import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{BoundReference, Expression, UnsafeProjection, UnsafeRow}
+import org.apache.spark.sql.catalyst.expressions.{BindReferences, BoundReference, Expression, UnsafeProjection, UnsafeRow}
+import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.vectorized.{ColumnarArray, ColumnarBatch}
 
-/** The `columns` of Spark's rows or batches, as a packer takes them. A batch holds until the next is asked for. */
-private[orc] object Batches {
+/** The `columns` of Spark's rows or batches, as native code takes them. A batch holds until the next is asked for. */
+private[balance] object Batches {
   private val MaxRows = 8192
   private val MaxBytes = 1 << 20
 
-  def ofRows(rows: Iterator[InternalRow], columns: Seq[Expression], partition: Int): Iterator[HeapColumns] = {
+  def of(source: SparkPlan, columns: Seq[Expression]): RDD[HeapColumns] = {
+    val bound = BindReferences.bindReferences(columns, source.output)
+    if (source.supportsColumnar && ordinalsOf(bound).nonEmpty) source.executeColumnar().mapPartitions(fromBatches(_, bound))
+    else ofRows(source.execute(), bound)
+  }
+
+  /** `columns` must be bound. */
+  def ofRows(rows: RDD[InternalRow], columns: Seq[Expression]): RDD[HeapColumns] =
+    rows.mapPartitionsWithIndex((partition, rows) => fromRows(rows, columns, partition))
+
+  private def fromRows(rows: Iterator[InternalRow], columns: Seq[Expression], partition: Int): Iterator[HeapColumns] = {
     val builders = columns.map(column => ColumnBuilder.of(column.dataType)).toArray
     val (source, ordinals) = ordinalsOf(columns) match {
       case Some(ordinals) => (rows, ordinals)
@@ -42,7 +54,7 @@ private[orc] object Batches {
   }
 
   /** The native scan's vectors are in Arrow's layout already. `columns` must all be the batches' own. */
-  def ofBatches(batches: Iterator[ColumnarBatch], columns: Seq[Expression]): Iterator[HeapColumns] = {
+  private def fromBatches(batches: Iterator[ColumnarBatch], columns: Seq[Expression]): Iterator[HeapColumns] = {
     val builders = columns.map(column => ColumnBuilder.of(column.dataType))
     val ordinals = ordinalsOf(columns).get
     batches.filter(_.numRows > 0).map { theirs =>

@@ -1,5 +1,6 @@
-package io.orcsieve.spark.balance.orc
+package io.orcsieve.spark.balance
 
+import io.orcsieve.spark.balance.orc.NativeWriteExec
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, AttributeSet, NamedExpression}
@@ -7,17 +8,20 @@ import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
-/** Takes out the step that would make rows of a scan's batches on their way to a native write. */
-private[orc] object KeepBatches extends ColumnarRule {
+/** Takes out the step that would make rows of a scan's batches on their way to the count of keys or to a native write. */
+private[balance] object KeepBatches extends ColumnarRule {
 
   override def postColumnarTransitions: Rule[SparkPlan] = new Rule[SparkPlan] {
     override def apply(plan: SparkPlan): SparkPlan = plan.transformUp {
-      case write: NativeWriteExec if write.columns.areGiven =>
-        batchesOf(write.shuffle.children.head).fold[SparkPlan](write) { batches =>
-          write.withNewChildren(Seq(write.shuffle.withNewChildren(batches +: write.shuffle.children.tail)))
-        }
+      case shuffle: BalancedShuffleExec => withBatches(shuffle, child = 1)
+      case write: NativeWriteExec if write.columns.areGiven => write.withNewChildren(Seq(withBatches(write.shuffle, child = 0)))
     }
   }
+
+  private def withBatches(shuffle: BalancedShuffleExec, child: Int): SparkPlan =
+    batchesOf(shuffle.children(child)).fold[SparkPlan](shuffle) { batches =>
+      shuffle.withNewChildren(shuffle.children.updated(child, batches))
+    }
 
   private def batchesOf(rows: SparkPlan): Option[SparkPlan] = rows match {
     case ColumnarToRowExec(batches) => Some(batches)

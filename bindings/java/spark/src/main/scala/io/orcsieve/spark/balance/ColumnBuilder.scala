@@ -1,4 +1,4 @@
-package io.orcsieve.spark.balance.orc
+package io.orcsieve.spark.balance
 
 import java.util.Arrays
 
@@ -10,7 +10,7 @@ import org.apache.spark.unsafe.Platform
 import org.apache.spark.unsafe.Platform.BYTE_ARRAY_OFFSET
 
 /** Collects Spark's values of one type in Arrow's layout. Its arrays serve one batch after another. */
-private[orc] sealed abstract class ColumnBuilder(children: Array[ColumnBuilder]) {
+private[balance] sealed abstract class ColumnBuilder(children: Array[ColumnBuilder]) {
   private[this] var nullRows = new Array[Int](16)
   private[this] var nullCount = 0
   protected[this] var rows = 0
@@ -64,9 +64,9 @@ private[orc] sealed abstract class ColumnBuilder(children: Array[ColumnBuilder])
   protected def values: Array[Byte] = null
 }
 
-private[orc] object ColumnBuilder {
+private[balance] object ColumnBuilder {
 
-  /** For a type that [[FileTypes]] takes. */
+  /** For the type of a key, or one that [[orc.FileTypes]] takes. */
   def of(dataType: DataType): ColumnBuilder = dataType match {
     case BooleanType => new Booleans
     case ByteType => new Fixed(1, (from, at, to, offset) => Platform.putByte(to, offset, from.getByte(at)))
