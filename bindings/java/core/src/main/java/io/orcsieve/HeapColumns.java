@@ -4,8 +4,9 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Lists one batch of columns that lie on the heap in Arrow's layout, for a {@link Packer} or a sampler. It only
- * refers to their arrays. Not promised: it is public only for orcsieve's connectors.
+ * Lists one batch of columns that lie on the heap in Arrow's layout, for a {@link Packer} or a
+ * sampler. It only refers to their arrays. Not promised: it is public only for orcsieve's
+ * connectors.
  */
 public final class HeapColumns {
   private final List<Integer> lengths = new ArrayList<>();

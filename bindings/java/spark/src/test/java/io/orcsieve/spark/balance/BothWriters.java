@@ -110,6 +110,18 @@ final class BothWriters {
         .collect(Collectors.toCollection(TreeSet::new));
   }
 
+  /** The permissions of each kind of entry below {@code table}, checksums among them. */
+  private static TreeSet<String> modes(Path table) throws IOException {
+    TreeSet<String> modes = new TreeSet<>();
+    try (Stream<Path> all = Files.walk(table)) {
+      for (Path path : all.collect(Collectors.toList())) {
+        String kind = Files.isDirectory(path) ? "" : path.toString().replaceAll(".*[./]", "");
+        modes.add(kind + " " + Files.getAttribute(path, "unix:mode"));
+      }
+    }
+    return modes;
+  }
+
   static Reader open(Path file) throws IOException {
     org.apache.hadoop.fs.Path path = new org.apache.hadoop.fs.Path(file.toString());
     return OrcFile.createReader(path, OrcFile.readerOptions(new Configuration()));
@@ -145,6 +157,7 @@ final class BothWriters {
     Path ours = pair.resolve("native");
     Path theirs = pair.resolve("stock");
     assertEquals(names(theirs), names(ours));
+    assertEquals(modes(theirs), modes(ours));
     assertEquals(describe(orcFiles(theirs).get(0)), describe(orcFiles(ours).get(0)));
     assertEquals(
         spark.read().orc(theirs.toString()).schema(), spark.read().orc(ours.toString()).schema());

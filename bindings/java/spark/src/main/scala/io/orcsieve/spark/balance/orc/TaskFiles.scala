@@ -58,7 +58,7 @@ private[orc] final class TaskFiles(parcels: Iterator[InternalRow], unpacker: Unp
   /** Creates the file as Java's ORC writer does. */
   private def write(path: Path, context: TaskAttemptContext): Unit = {
     val (conf, task) = (context.getConfiguration, TaskContext.get())
-    val files = path.getFileSystem(conf)
+    val files = LocalDisk.insteadOf(path.getFileSystem(conf))
     val created = files.create(path, false, 256 << 10, files.getDefaultReplication(path), OrcConf.BLOCK_SIZE.getLong(conf))
     try rowsInLastFile = unpacker.writeFile(new TaskFiles.Killable(created, task), TaskFiles.SparksRebase)
     finally created.close()
