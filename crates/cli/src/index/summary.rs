@@ -74,7 +74,7 @@ pub fn of_status(status: &Status) -> String {
         text += &format!("\npassed over: {}", printable(fault));
     }
     if status.columns.iter().any(|column| column.files_covered < status.files || column.files_outdated > 0) {
-        text += "\nRun this without --status to bring the index up to date.";
+        text += "\nRun this without --status to bring the index up to date, or to see why a file is skipped.";
     }
     text
 }

@@ -179,7 +179,9 @@ fn a_column_or_all_can_be_dropped() {
 #[test]
 fn a_wrong_call_leaves_nothing_behind() {
     let scratch = with_calls();
-    let cases: [(&[&str], _, _); 11] = [
+    std::fs::create_dir(scratch.path("empty")).unwrap();
+    let cases: [(&[&str], _, _); 12] = [
+        (&["empty", "--columns", "caller"], 2, "no files"),
         (&["t"], 2, "name the columns"),
         (&["t", "--columns", "caller,calee"], 2, "calee"),
         (&["t", "--columns", "caller,"], 2, "empty"),

@@ -17,7 +17,7 @@ pub(super) fn with_new(catalog: &Catalog, listing: &Listing, wanted: &[String]) 
     Ok(columns)
 }
 
-/// Opens files, the last first, until one has the column. A table without files takes any name.
+/// Opens files, the last first, until one has the column.
 fn spelling(listing: &Listing, name: &str) -> Result<String> {
     if crate::find_column(listing.partition_columns(), name).is_ok() {
         return Err(Error::invalid(format!(
@@ -44,6 +44,6 @@ fn spelling(listing: &Listing, name: &str) -> Result<String> {
     match (seen, first_fault) {
         (Some(columns), _) => Err(crate::names::unknown(&columns, name)),
         (None, Some(fault)) => Err(fault),
-        (None, None) => Ok(name.to_owned()),
+        (None, None) => Err(Error::invalid(format!("the table has no files, so it has no column `{name}`"))),
     }
 }
