@@ -130,7 +130,8 @@ def main() -> None:
                 events.write.parquet(f"{scratch}/parquet", mode="overwrite")
                 events = spark.read.parquet(f"{scratch}/parquet")
             seconds = time_ways(events, case, arguments.rounds)
-            missed += [f"{name}: {target}" for target in missed_targets(case, seconds, Path(scratch), original)]
+            targets = missed_targets(case, seconds, Path(scratch), original)
+            missed += [f"{name}: {target}" for target in targets]
     if missed:
         sys.exit("missed: " + "; ".join(missed))
     print("all targets met")

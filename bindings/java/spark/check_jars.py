@@ -1,4 +1,4 @@
-"""Checks the packaged jars as a user runs them. It needs `mvn verify` first, pyarrow, and PySpark 4.1 or 3.5."""
+"""Checks the packaged jars as a user runs them. It needs `mvn verify` first, pyarrow and PySpark."""
 
 import itertools
 import os

@@ -17,7 +17,7 @@ mod tagged;
 const GOLDEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/index/golden");
 
 fn column_of(seed: u64) -> (&'static str, Value) {
-    if seed % 3 == 0 { ("price", 0.into()) } else { ("text", "".into()) }
+    if seed.is_multiple_of(3) { ("price", 0.into()) } else { ("text", "".into()) }
 }
 
 fn golden_segment(column: &str) -> Vec<u8> {
@@ -80,7 +80,7 @@ fn attempt(seed: u64, segment: &[u8]) -> bool {
         });
     let index = Index::new(file_system, &path);
     index.status().unwrap();
-    index.update(&IndexOptions::default().with_verification(seed % 2 == 0)).unwrap();
+    index.update(&IndexOptions::default().with_verification(seed.is_multiple_of(2))).unwrap();
     if let Err(error) = &scanned {
         assert_ne!(error.kind(), ErrorKind::Internal, "{error}");
     }

@@ -74,7 +74,7 @@ fn strings_keep_their_spelling() {
     check_comparisons(&folder, &ScanOptions::default(), &texts.map(Value::from), true);
     for pattern in ["0%", "7%", "10.0%", "10.0.0.1", "10.0.0.1%", "99%", "é%", "b%"] {
         let found = folder.find(Predicate::like("v", pattern));
-        assert_eq!(found.index.files_pruned as usize, texts.len() - found.rows.num_rows(), "{pattern}");
+        assert_eq!(found.index.files_pruned, (texts.len() - found.rows.num_rows()) as u64, "{pattern}");
     }
     let prefixes = ["0%", "7_", "a%", "é%", "100.%1"].map(|pattern| Predicate::like("v", pattern));
     assert_eq!(folder.find(Predicate::or(prefixes)).index.files_pruned, 5);
@@ -104,7 +104,7 @@ fn address_ranges() {
     {
         let found = folder.find(within(ranges));
         assert_eq!(
-            (found.rows.num_rows(), found.index.files_pruned as usize >= texts.len() - rows - 1),
+            (found.rows.num_rows(), found.index.files_pruned >= (texts.len() - rows - 1) as u64),
             (rows, true)
         );
     }

@@ -6,6 +6,7 @@ mod file;
 mod fitting;
 mod in_place;
 mod job;
+mod parcels;
 mod random;
 mod round_trip;
 mod tables;
