@@ -144,7 +144,8 @@ public final class HadoopFileSystem implements io.orcsieve.FileSystem {
   public Storage open(Entry file) throws IOException {
     if (SEGMENT.matcher(file.path()).matches()) {
       FileStatus listed = new FileStatus(file.sizeBytes(), false, 0, 0, 0, qualified(file.path()));
-      return new HadoopStorage(listed.getPath(), listed, conf, beforeRead);
+      // A look-up waits for a range for each of its keys, so it may take a quarter of a pool.
+      return new HadoopStorage(listed, conf, beforeRead, new Connections(4));
     }
     HadoopStorage storage = new HadoopStorage(toPath(file.path()), conf, beforeRead);
     if (file.version() != null && !isOfTime(file.version(), storage.modifiedMillis())) {

@@ -61,19 +61,19 @@ public final class HadoopStorage implements Storage, Closeable {
    * or throw because it was cancelled.
    */
   public HadoopStorage(Path path, Configuration conf, Runnable beforeRead) throws IOException {
-    this(path, null, conf, beforeRead);
-  }
-
-  /** A file whose status is {@code known} is never written twice, so it is never looked up. */
-  HadoopStorage(Path path, FileStatus known, Configuration conf, Runnable beforeRead)
-      throws IOException {
     this(
         path,
-        known,
+        null,
         conf,
         beforeRead,
         fileSystem -> new Semaphore(Connections.USUAL_SHARE),
         Runnable::run);
+  }
+
+  /** A file whose status is {@code known} is never written twice, so it is never looked up. */
+  HadoopStorage(FileStatus known, Configuration conf, Runnable beforeRead, Connections connections)
+      throws IOException {
+    this(known.getPath(), known, conf, beforeRead, connections::of, connections.opener());
   }
 
   /** Keeps within {@code connections}, together with the other files of its task. */

@@ -28,7 +28,7 @@ private final class NarrowedPartition(val files: FilePartition, val matches: Map
   override def index: Int = files.index
 }
 
-/** For each partition, the number of the one of `scan` that it is left of. */
+/** For each partition, the number of the first of `scan` that it is left of. */
 private final class Origins(scan: RDD[InternalRow], numbers: Array[Int]) extends NarrowDependency(scan) {
   override def getParents(partition: Int): Seq[Int] = Seq(numbers(partition))
 }
@@ -74,12 +74,20 @@ private[read] object NarrowedRdd {
     }
     val remaining = all.map(_.flatMap(split => kept.get((split.toPath.toString, split.start))))
     val origins = remaining.indices.filter(isBucketed || remaining(_).nonEmpty)
-    val partitions = origins.map(remaining).zipWithIndex.map { case (splits, index) =>
+    val paths = kept.keySet.map(_._1).toVector
+    val size = origins.size.toLong
+    val tasks = if (isBucketed || !paths.forall(matches.contains)) size else size.min(taskCount(paths.map(matches), scan))
+    val groups = (0L until tasks).map(at => origins.slice((at * size / tasks).toInt, ((at + 1) * size / tasks).toInt))
+    val partitions = groups.map(_.flatMap(remaining)).zipWithIndex.map { case (splits, index) =>
       val own = for (path <- splits.map(_.toPath.toString); found <- matches.get(path)) yield path -> found
       new NarrowedPartition(FilePartition(index, splits.toArray), own.toMap): Partition
     }
-    new NarrowedRdd(new Origins(scan, origins.toArray), partitions.toArray, task)
+    new NarrowedRdd(new Origins(scan, groups.map(_.head).toArray), partitions.toArray, task)
   }
+
+  /** A task fetches its files together, so few matches take one wave of tasks. To open a file counts as a row group. */
+  private def taskCount(files: Seq[Matches], scan: RDD[InternalRow]): Long =
+    math.max(scan.sparkContext.defaultParallelism.toLong, files.map(_.rowGroups.length + 1L).sum / RowGroupsPerSplit)
 
   /**
    * The `splits` of one file, joined into as few as its matches need. Only the file's tail says in

@@ -116,6 +116,15 @@ class IndexTest {
     String needle = "SELECT id FROM calls WHERE caller = " + NEEDLE;
     assertEquals(1, tasks(same(needle, "spark.sql.files.maxPartitionBytes", "4k")));
     assertEquals(DAYS, same(needle, "spark.orcsieve.index", "false").total("nativeSplits"));
+
+    String threeDays = "SELECT id FROM calls WHERE caller IN (0, %d, %d)";
+    Run few =
+        same(
+            String.format(threeDays, NEEDLE, 9001 * 7919 % 12007),
+            "spark.sql.files.maxPartitionBytes",
+            "4k");
+    assertEquals(3, few.rows.size());
+    assertEquals(SPARK.sparkContext().defaultParallelism(), tasks(few));
   }
 
   @Test
