@@ -1,6 +1,6 @@
 package io.orcsieve.spark
 
-import io.orcsieve.spark.read.{ListFunctions, NativeScanRule, PinLists, PrepareReads, RefuseExtraFilters}
+import io.orcsieve.spark.read.{ListFunctions, NativeScanRule, PinLists, PlaceSieves, PrepareReads, RefuseExtraFilters}
 import org.apache.spark.sql.SparkSessionExtensions
 
 /** The class to name in `spark.sql.extensions`. */
@@ -16,6 +16,7 @@ final class OrcSieveExtensions extends (SparkSessionExtensions => Unit) {
     index.IndexCommand.register(extensions)
     extensions.injectOptimizerRule(new PrepareReads(_))
     extensions.injectPreCBORule(new PinLists(_))
+    extensions.injectQueryStagePrepRule(_ => PlaceSieves)
     extensions.injectColumnar(new NativeScanRule(_))
     balance.PlanBalance.register(extensions)
     balance.orc.PlanNativeWrite.register(extensions)

@@ -25,7 +25,7 @@ private[read] final class FileFilter(
   import FileFilter._
 
   private val translated =
-    conjuncts.filterNot(_.condition.exists(isOversized)).map(c => c -> exact(c.condition, 0))
+    conjuncts.filterNot(c => IsMember.lacksSet(c.condition)).map(c => c -> exact(c.condition, 0))
 
   val predicates: Seq[Native] = translated.flatMap { case (conjunct, native) =>
     native.orElse(implied(conjunct.condition, 0))
@@ -52,11 +52,6 @@ private[read] final class FileFilter(
       val toUnsafe = UnsafeProjection.create(maskInputs.map(_.dataType).toArray)
       row => toUnsafe(row)
     }
-
-  private def isOversized(part: Expression) = part match {
-    case member: IsMember => member.set.isEmpty
-    case _ => false
-  }
 
   private def isInput(part: Expression) = part.isInstanceOf[BoundReference] || Stored.unapply(part).nonEmpty
 
@@ -139,6 +134,7 @@ private[read] final class FileFilter(
       case _: Or => all(parts).map(Native.or(_: _*))
       case Like(Compared(column), Constant(pattern: UTF8String), escape) =>
         LikePatterns.implied(pattern, escape).map(column.like)
+      case member @ IsMember(Compared(column), _) => member.set.collect { case set: IntervalSet => set.around(column) }
       case LikePatterns.Several(combined) => implied(combined, depth + 1)
       case _ => None
     }
@@ -191,13 +187,18 @@ private object FileFilter {
     column.in(list)
   }
 
-  /** The bytes from `prefix` up to the first that sort after all its extensions. */
   def startsWith(column: ColumnPath, prefix: Array[Byte]): Native = {
+    val from = column.greaterOrEqual(prefix)
+    after(prefix).fold(from)(end => Native.and(from, column.lessThan(end)))
+  }
+
+  /** The first bytes that sort after all the extensions of `prefix`, if any do. */
+  def after(prefix: Array[Byte]): Option[Array[Byte]] = {
     val end = Arrays.copyOf(prefix, prefix.lastIndexWhere(_ != -1) + 1)
-    if (end.isEmpty) column.greaterOrEqual(prefix)
+    if (end.isEmpty) None
     else {
       end(end.length - 1) = (end.last + 1).toByte
-      Native.and(column.greaterOrEqual(prefix), column.lessThan(end))
+      Some(end)
     }
   }
 

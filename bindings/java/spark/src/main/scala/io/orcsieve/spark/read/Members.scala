@@ -1,5 +1,7 @@
 package io.orcsieve.spark.read
 
+import scala.util.Try
+
 import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.sql.{SparkSession, SparkSessionExtensions}
 import org.apache.spark.sql.catalyst.FunctionIdentifier
@@ -14,7 +16,7 @@ private[spark] final case class IsMember(child: Expression, members: Members)
     extends UnaryExpression
     with Predicate {
 
-  /** Empty only for a join's keys, which are then not worth testing. */
+  /** Empty only for [[Joined]] members, which then rule nothing out. */
   @transient lazy val set: Option[Membership] = members.load(child.dataType)
 
   def test(value: Any): Boolean = set.get.contains(value)
@@ -33,6 +35,15 @@ private[spark] final case class IsMember(child: Expression, members: Members)
 
   private def call(first: String) =
     (first +: members.arguments.map(Literal(_).sql)).mkString(prettyName + "(", ", ", ")")
+}
+
+private[spark] object IsMember {
+
+  /** Whether `condition` cannot be tested. */
+  def lacksSet(condition: Expression): Boolean = condition.exists {
+    case member: IsMember => member.set.isEmpty
+    case _ => false
+  }
 }
 
 /** Where the members of a set come from. */
@@ -69,25 +80,40 @@ private[spark] final case class Listed(
   }
 }
 
-/** Key number `index` of a broadcast join. Until the join runs there is no `table`. */
-private[spark] final case class JoinKeys(types: Seq[DataType], index: Int, table: Option[Broadcast[AnyRef]])
+/** The `values` of the list with this `number` among an operator's. Until the query runs there are no `rows`. */
+private[spark] final case class Joined(number: Int, values: ListValues, rows: Option[Broadcast[AnyRef]] = None)
     extends Members {
-  override def function: String = "in_join_keys"
+  override def function: String = values.function
   override def arguments: Seq[String] = Nil
 
-  override def load(dataType: DataType): Option[Membership] =
-    table.flatMap(broadcast => JoinKeySets.of(broadcast.value, types, index, dataType))
+  /** A value that fails, as an overflow does, is left for the join to meet or not. */
+  override def load(dataType: DataType): Option[Membership] = rows.map(_.value).flatMap { list =>
+    Derived.from(list, (values, dataType))(Try(values.setOf(list, dataType)).getOrElse(None))
+  }
+}
+
+private[spark] object Joined {
+  def isIn(condition: Expression): Boolean = condition.exists {
+    case IsMember(_, _: Joined) => true
+    case _ => false
+  }
+
+  /** `condition` with the rows of its `lists`. */
+  def filled(condition: Expression, lists: Seq[Option[Broadcast[AnyRef]]]): Expression = condition.transform {
+    case IsMember(key, joined: Joined) => IsMember(key, joined.copy(rows = lists(joined.number)))
+  }
 }
 
 /** The SQL functions. */
 private[spark] object ListFunctions {
   private type Builder = (Expression, Seq[String]) => Option[Expression]
+  private type OfColumns = PartialFunction[Seq[Expression], Expression]
 
   def register(extensions: SparkSessionExtensions): Unit = {
-    def add(name: String, usage: String)(build: Builder): Unit = {
+    def add(name: String, usage: String, ofColumns: OfColumns = PartialFunction.empty)(build: Builder): Unit = {
       def wrong = new IllegalArgumentException(
         s"the call is ${name.toUpperCase(java.util.Locale.ROOT)}$usage")
-      val builder = (arguments: Seq[Expression]) => {
+      val ofTexts = (arguments: Seq[Expression]) => {
         val texts = arguments.drop(1).map { argument =>
           val isText = argument.foldable && argument.dataType.isInstanceOf[StringType]
           Option(if (isText) argument.eval() else null).getOrElse(throw wrong).toString
@@ -97,6 +123,7 @@ private[spark] object ListFunctions {
           .flatMap(v => build(plain(v), texts))
           .getOrElse(throw wrong)
       }
+      val builder = (arguments: Seq[Expression]) => ofColumns.applyOrElse(arguments, ofTexts)
       val info = new ExpressionInfo(classOf[IsMember].getName, name)
       extensions.injectFunction((FunctionIdentifier(name), info, builder))
     }
@@ -112,7 +139,12 @@ private[spark] object ListFunctions {
     add("ip_in_cidr_file", "(address, 'path'), of a string or binary address") { (value, texts) =>
       listed(value, texts, holdsRanges = true).filter(_ => isAddress(value))
     }
-    add("ip_in_cidr", "(address, 'range', ...), of a string or binary address") { (value, texts) =>
+    val inColumn: OfColumns = {
+      case Seq(value, range) if isAddress(plain(value)) && !range.foldable && range.dataType.isInstanceOf[StringType] =>
+        InNetwork(plain(value), range)
+    }
+    val usage = "(address, 'range', ...) or (address, column), of a string or binary address"
+    add("ip_in_cidr", usage, inColumn) { (value, texts) =>
       // Loading the set now reports a bad range while the query is analysed.
       Some(IsMember(value, StatedRanges(texts.toList))).filter(call => isAddress(value) && call.set.nonEmpty)
     }

@@ -8,7 +8,6 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.execution.{FileSourceScanExec, SparkPlan, ScalarSubquery => PlannedSubquery}
 import org.apache.spark.sql.execution.metric.SQLMetric
-import org.apache.spark.sql.types.BooleanType
 
 /**
  * Spark's file scan with the native reader. Listing, pruning, splits and buckets remain Spark's,
@@ -41,9 +40,7 @@ private[spark] final class NativeScanExec(@transient val stock: FileSourceScanEx
   private[read] def canTest(condition: Expression): Boolean =
     !isLeftToSpark && condition.references.subsetOf(AttributeSet(readColumns)) && !condition.exists {
       case _: Attribute | _: PlannedSubquery => false
-      // A Dataset's lambda cannot be marked as non-deterministic, so it must see each row once.
-      case call: objects.Invoke => call.targetObject.isInstanceOf[Literal] && call.dataType == BooleanType
-      case other => other.isInstanceOf[PlanExpression[_]] || other.isInstanceOf[Unevaluable]
+      case other => Lineage.isTied(other)
     }
 
   private[read] def accept(conjunct: () => Conjunct): Unit = offered :+= conjunct

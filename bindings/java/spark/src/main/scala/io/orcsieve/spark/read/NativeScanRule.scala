@@ -3,7 +3,6 @@ package io.orcsieve.spark.read
 import io.orcsieve.spark.Support
 import org.apache.spark.sql.SparkSession
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.catalyst.optimizer.BuildLeft
 import org.apache.spark.sql.catalyst.plans.{InnerLike, LeftSemi}
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution._
@@ -11,8 +10,8 @@ import org.apache.spark.sql.execution.datasources.orc.OrcFileFormat
 import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec
 
 /**
- * Swaps Spark's ORC scans for native ones, and has the filters and broadcast joins above them tell
- * the scan what they will drop. Those still do all their own work.
+ * Swaps Spark's ORC scans for native ones, and has the filters, broadcast joins and sieves above them
+ * tell the scan what will be dropped. Those still do all their own work.
  *
  * They tell it when the plan is prepared to run, and not now, because later rules replace
  * subqueries and broadcasts with shared ones. A stale copy would run again, perhaps to another result.
@@ -22,12 +21,12 @@ private[spark] final class NativeScanRule(spark: SparkSession) extends ColumnarR
   override def preColumnarTransitions: Rule[SparkPlan] = new Rule[SparkPlan] {
     override def apply(plan: SparkPlan): SparkPlan = Support.orElse(plan) {
       Planning.record(plan, spark)
-      plan.transformUp(swap)
+      PlaceSieves(plan).transformUp(swap)
     }
   }
 
   private val swap: PartialFunction[SparkPlan, SparkPlan] = {
-    case scan: FileSourceScanExec if isEligible(scan) => new NativeScanExec(scan)
+    case scan: FileSourceScanExec if NativeScanRule.isEligible(scan) => new NativeScanExec(scan)
     // Spark prunes by such a conjunct. Dropping every row that fails it would go further, and
     // change what the non-deterministic one sees.
     case filter @ FilterExec(condition, scan: NativeScanExec) if Offers.followsNondeterminism(condition) =>
@@ -37,14 +36,19 @@ private[spark] final class NativeScanRule(spark: SparkSession) extends ColumnarR
       if (show(Offers.of(filter))) new OfferingFilterExec(filter.condition, filter.child) else filter
     case join: BroadcastHashJoinExec =>
       if (show(Offers.of(join))) new JoinKeysExec(Literal.TrueLiteral, join) else join
+    case sieve: SieveExec =>
+      show(Offers.of(sieve))
+      sieve
   }
 
   private def show(offers: Seq[(NativeScanExec, Conjunct)]): Boolean = {
     for ((scan, conjunct) <- offers) scan.shown :+= conjunct.condition
     offers.nonEmpty
   }
+}
 
-  private def isEligible(scan: FileSourceScanExec): Boolean =
+private[read] object NativeScanRule {
+  def isEligible(scan: FileSourceScanExec): Boolean =
     scan.getClass == classOf[FileSourceScanExec] &&
       scan.relation.fileFormat.getClass == classOf[OrcFileFormat] &&
       new Settings(scan.relation.sparkSession, scan.relation.options).isEnabled
@@ -70,41 +74,19 @@ private[read] object Offers extends PredicateHelper {
 
   /** Only inner and semi joins drop the streamed rows that have no partner. */
   def of(join: BroadcastHashJoinExec): Seq[(NativeScanExec, Conjunct)] = {
-    val keys = if (join.buildSide == BuildLeft) join.rightKeys else join.leftKeys
     val drops = join.joinType.isInstanceOf[InnerLike] || join.joinType == LeftSemi
-    for {
-      (key, index) <- keys.zipWithIndex
-      if drops && keys.forall(_.deterministic) && ValueSet.isComparable(key.dataType)
-      (scan, condition) <- trace(streamed(join), IsMember(key, JoinKeys(keys.map(_.dataType), index, None)))
-    } yield scan -> Conjunct(condition, mayMask = true)
+    val streamed = join.children(Lineage.streamed(join.buildSide))
+    if (drops) offers(streamed, PartnerCondition.ofKeys(join, number = 0)) else Nil
   }
 
-  private def streamed(join: BroadcastHashJoinExec) =
-    if (join.buildSide == BuildLeft) join.right else join.left
+  def of(sieve: SieveExec): Seq[(NativeScanExec, Conjunct)] =
+    offers(sieve.child, splitConjunctivePredicates(sieve.condition))
 
-  /**
-   * Follows `condition` down through operators that treat each row alone and never make its values
-   * null. It stops at an exchange, whose output other parts of the query may share.
-   */
-  private def trace(plan: SparkPlan, condition: Expression): Option[(NativeScanExec, Expression)] =
-    plan match {
-      case scan: NativeScanExec => Some(scan -> condition).filter(_ => scan.canTest(condition))
-      case _ if !plan.expressions.forall(_.deterministic) => None
-      case ProjectExec(columns, child) =>
-        val aliases = AttributeMap(columns.collect { case alias: Alias => alias.toAttribute -> alias.child })
-        if (!condition.references.forall(aliases.get(_).forall(isCheap))) None
-        else trace(child, condition.transformUp { case column: Attribute => aliases.getOrElse(column, column) })
-      case join: BroadcastHashJoinExec if condition.references.subsetOf(streamed(join).outputSet) =>
-        trace(streamed(join), condition)
-      case _: FilterExec | _: ColumnarToRowExec | _: InputAdapter | _: WholeStageCodegenExec =>
-        trace(plan.children.head, condition)
-      case _ => None
-    }
+  private def offers(plan: SparkPlan, tests: Seq[Expression]): Seq[(NativeScanExec, Conjunct)] =
+    for (test <- tests; (scan, condition) <- trace(plan, test)) yield scan -> Conjunct(condition, mayMask = true)
 
-  private def isCheap(value: Expression): Boolean = value match {
-    case _: Attribute | _: GetStructField | _: Cast => value.children.forall(isCheap)
-    case _ => false
-  }
+  private def trace(plan: SparkPlan, condition: Expression): Seq[(NativeScanExec, Expression)] =
+    Lineage.scans(plan, condition).collect { case (scan: NativeScanExec, test) if scan.canTest(test) => scan -> test }
 }
 
 private[spark] final class OfferingFilterExec(test: Expression, input: SparkPlan)
@@ -128,10 +110,8 @@ private[spark] final class JoinKeysExec(always: Expression, input: SparkPlan)
 
   override protected def doPrepare(): Unit = Support.orElse(()) {
     for (join <- joinIn(child); (scan, conjunct) <- Offers.of(join)) scan.accept { () =>
-      val built = if (join.buildSide == BuildLeft) join.left else join.right
-      conjunct.copy(condition = conjunct.condition.transform { case IsMember(key, keys: JoinKeys) =>
-        IsMember(key, keys.copy(table = Some(built.executeBroadcast[AnyRef]())))
-      })
+      val built = join.children(1 - Lineage.streamed(join.buildSide))
+      conjunct.copy(condition = Joined.filled(conjunct.condition, Seq(Some(built.executeBroadcast[AnyRef]()))))
     }
   }
 

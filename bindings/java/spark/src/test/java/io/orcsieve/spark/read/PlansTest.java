@@ -126,12 +126,10 @@ public class PlansTest {
       assertEquals(kind.matches("inner|left semi"), run.total("numOutputRows") == 2, kind);
     }
     String sum = "select sum(id) from t where ";
-    for (String kept :
-        new String[] {
-          "not in (select name from targets where n > 0)", "in (select name from targets) or id = 9"
-        }) {
-      assertEquals(ROWS, same(sum + "text " + kept, AQE, aqe).total("numOutputRows"));
-    }
+    String absent = "text not in (select name from targets where n > 0)";
+    assertEquals(ROWS, same(sum + absent, AQE, aqe).total("numOutputRows"));
+    String either = "text in (select name from targets) or id = 9";
+    assertEquals(3, same(sum + either, AQE, aqe).total("numOutputRows"));
   }
 
   @ParameterizedTest
