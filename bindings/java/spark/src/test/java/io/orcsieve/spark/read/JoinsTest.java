@@ -36,7 +36,7 @@ public class JoinsTest {
   private static final String[] KINDS = {"inner", "left", "right", "full", "semi", "anti"};
 
   /** Spark knows that the first is small, and has no size for the second. */
-  private static final String[] LISTS = {"stored", "pasted"};
+  private static final String[] LISTS = {"sought", "pasted"};
 
   private static final String[] CONDITIONS = {
     "id = n",
@@ -68,8 +68,8 @@ public class JoinsTest {
       rows.add(i == 0 ? row + ", " + row : row);
     }
     Dataset<Row> list = SPARK.sql("select * from " + rows);
-    list.coalesce(1).write().parquet(path("stored"));
-    SPARK.read().parquet(path("stored")).createOrReplaceTempView("stored");
+    list.coalesce(1).write().parquet(path("sought"));
+    SPARK.read().parquet(path("sought")).createOrReplaceTempView("sought");
     SPARK.createDataFrame(list.javaRDD(), list.schema()).createOrReplaceTempView("pasted");
     UDF1<Long, Long> changing = n -> CALLS.incrementAndGet();
     SPARK.udf().register("changing", changing, DataTypes.LongType);
@@ -154,7 +154,7 @@ public class JoinsTest {
     for (String kind : new String[] {"inner", "left", "semi", "anti"}) {
       assertNarrowed("select n from pasted " + kind + " join t on id = n");
     }
-    assertNarrowed("select n, text from t right join stored on id = n");
+    assertNarrowed("select n, text from t right join sought on id = n");
     assertNarrowed("select n, text from (select distinct n from pasted) left join t on id = n");
     assertNarrowed("select n, text from pasted left join t on big <=> m and id = n");
     assertNarrowed("select n, text from pasted join t on id = n or big = m");
@@ -173,14 +173,14 @@ public class JoinsTest {
   @Test
   void groupsAreWholeOrGone() {
     String counts = "(select num, count(*) c, sum(id) s from t group by num)";
-    assertNarrowed("select * from " + counts + " join stored on num = n % 1000");
+    assertNarrowed("select * from " + counts + " join sought on num = n % 1000");
     String ranked = "(select num, id, row_number() over (partition by num order by id) r from t)";
     assertNarrowed("select * from " + ranked + " join pasted on num = n % 1000 where r < 3");
     // Not on the key, and with a shuffle that is shared.
-    assertWhole("select * from " + ranked + " join stored on id = n");
+    assertWhole("select * from " + ranked + " join sought on id = n");
     String twice = "with c as (select num, count(*) c from t group by num having num is not null)";
     String shared =
-        twice + " select num, c from c join stored on num = n union all select * from c";
+        twice + " select num, c from c join sought on num = n union all select * from c";
     assertScansBetween(ROWS - ROWS / 13 - 1, ROWS, shared);
   }
 
@@ -191,7 +191,7 @@ public class JoinsTest {
       for (String join :
           new String[] {
             String.format(list, "pasted") + " left join t on id = k",
-            String.format(list, "stored") + " left join t on id = k or big = k"
+            String.format(list, "sought") + " left join t on id = k or big = k"
           }) {
         CALLS.set(0);
         Run run = runLarge("select count(id), count(text) from " + join, aqe);
@@ -212,7 +212,7 @@ public class JoinsTest {
 
   @Test
   void aBadNetworkIsNamed() {
-    String sql = "select id, text from t join stored on ip_in_cidr(ip, name) where n = -9";
+    String sql = "select id, text from t join sought on ip_in_cidr(ip, name) where n = -9";
     assertTrue(messages(assertThrows(Exception.class, () -> run(sql))).contains("'none' is not"));
   }
 
@@ -225,8 +225,8 @@ public class JoinsTest {
     for (String order : new String[] {"at desc", "real desc", "big", "text desc nulls first"}) {
       assertScansBetween(ROWS + 9, ROWS + ROWS / 4, wide + order + ", id limit 7 offset 2");
     }
-    SPARK.sql("select *, id % 2 p from t where id < 30").write().partitionBy("p").orc(path("few"));
-    String few = "select id, big, text, word, ip, p from orc.`" + path("few") + "` where p = 0";
+    SPARK.sql("select *, id % 2 p from t where id < 30").write().partitionBy("p").orc(path("top"));
+    String few = "select id, big, text, word, ip, p from orc.`" + path("top") + "` where p = 0";
     // The last of these 15 keys is null.
     assertScansBetween(15 + 14, 15 + 14, few + " order by big desc limit 14");
     assertScansBetween(15 + 15, 15 + 15, few + " order by big desc limit 15");
