@@ -40,8 +40,9 @@ private[read] final class JoinSieves(query: SparkPlan) extends PredicateHelper {
     val own = join.children(side)
     val other = join.children(1 - side) match {
       case exchange @ (_: Exchange | _: ExchangeQueryStageExec) => exchange
-      // A product would run its other side again for each task.
-      case plan if join.isInstanceOf[CartesianProductExec] => ShuffleExchangeExec(SinglePartition, plan)
+      // A product would run its other side again for each task. A large one keeps its partitions.
+      case plan if join.isInstanceOf[CartesianProductExec] && inputBytes(plan) <= SieveExec.MaxBytes =>
+        ShuffleExchangeExec(SinglePartition, plan)
       case plan => plan
     }
     val changed = partnered(join, side, other, number = 0).fold(own) { condition =>
