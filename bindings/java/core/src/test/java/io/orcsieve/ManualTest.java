@@ -52,7 +52,8 @@ class ManualTest {
       String name = file.getName().replace(".java", "");
       String text = read(file.toPath());
       add(name, find("(?s)<pre>\\{@code\n(.*?)}</pre>", text.replaceAll("(?m)^ *\\*", "")));
-      if (!find("(public (static \\S+ \\w+|" + name + ")\\()", text).isEmpty()) {
+      boolean isForUsers = !text.contains("Not promised");
+      if (isForUsers && !find("(public (static \\S+ \\w+|" + name + ")\\()", text).isEmpty()) {
         entryPoints.add(name);
       }
     }
