@@ -23,9 +23,11 @@ class SparkWritesTest {
   @ParameterizedTest
   @CsvSource({"4.1, america_new_york", "3.5, asia_kolkata"})
   void theRowsAreTheSame(String line, String zone) throws IOException {
-    Path pair = Cluster.TESTS.resolveSibling("bindings/java/spark/" + line + "/target/written/" + zone);
+    Path pair =
+        Cluster.TESTS.resolveSibling("bindings/java/spark/" + line + "/target/written/" + zone);
     assumeTrue(
-        System.getenv("CI") != null || Files.exists(pair), "Spark's tests have not left their files");
+        System.getenv("CI") != null || Files.exists(pair),
+        "Spark's tests have not left their files");
     for (String way : List.of("native", "stock")) {
       try (Stream<Path> all = Files.walk(pair.resolve(way))) {
         List<Path> files = all.filter(path -> path.toString().endsWith(".orc")).toList();

@@ -256,7 +256,7 @@ class IndexTest {
         .format("orc")
         .bucketBy(4, "id")
         .saveAsTable("indexed_buckets");
-    OrcSieve.index(SPARK, path("warehouse/indexed_buckets"), "k");
+    OrcSieve.index(SPARK, SPARK.sessionState().conf().warehousePath() + "/indexed_buckets", "k");
     Run run = same("SELECT id, count(*) FROM indexed_buckets WHERE k = 30 GROUP BY id");
     assertEquals(3, run.total("indexFilesPruned"));
     assertEquals(4, tasks(run));
@@ -264,10 +264,10 @@ class IndexTest {
 
   @Test
   void aDamagedIndexIsPassedOverAndBuiltAgain() throws IOException {
-    put("damaged", "a.orc", "id k");
-    index("damaged", "k");
-    Files.write(new File(path("damaged/_orcsieve")).listFiles()[0].toPath(), new byte[50]);
-    assertEquals(1, SPARK.read().orc(path("damaged")).where("k = 1").count());
-    assertEquals("[1]", index("damaged", "k"));
+    put("scribbled", "a.orc", "id k");
+    index("scribbled", "k");
+    Files.write(new File(path("scribbled/_orcsieve")).listFiles()[0].toPath(), new byte[50]);
+    assertEquals(1, SPARK.read().orc(path("scribbled")).where("k = 1").count());
+    assertEquals("[1]", index("scribbled", "k"));
   }
 }
