@@ -22,6 +22,8 @@
     <scala.binary.version>2.13</scala.binary.version>
     <scala.version>2.13.17</scala.version>
     <hadoop.version>3.4.2</hadoop.version>
+    <iceberg.runtime>4.1_2.13</iceberg.runtime>
+    <iceberg.version>1.12.0</iceberg.version>
     <orcsieve.root>${project.basedir}/../../../..</orcsieve.root>
     <shared.sources>${project.basedir}/../src</shared.sources>
   </properties>
@@ -35,6 +37,12 @@
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-sql_${scala.binary.version}</artifactId>
       <version>${spark.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.iceberg</groupId>
+      <artifactId>iceberg-spark-runtime-${iceberg.runtime}</artifactId>
+      <version>${iceberg.version}</version>
       <scope>provided</scope>
     </dependency>
     <dependency>

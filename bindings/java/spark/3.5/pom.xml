@@ -13,6 +13,7 @@
     <scala.binary.version>2.12</scala.binary.version>
     <scala.version>2.12.18</scala.version>
     <hadoop.version>3.3.4</hadoop.version>
+    <iceberg.runtime>3.5_2.12</iceberg.runtime>
     <aws.version>1.12.262</aws.version>
   </properties>
 
