@@ -1,4 +1,4 @@
-//! The orcsieve command.
+//! The orcsieve command, as a library for the executable and the Python package's script.
 
 mod demo;
 mod index;
@@ -15,16 +15,13 @@ mod text;
 mod write;
 
 use std::{
+    ffi::OsString,
     io::{self, Write},
     panic,
-    process::ExitCode,
 };
 
 use clap::{Parser, Subcommand, error::ErrorKind as Usage};
 use orcsieve::{Error, ErrorKind, Result};
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Filters ORC tables while reading as little of them as it can, and writes them in balanced parts.
 #[derive(Parser)]
@@ -50,8 +47,8 @@ enum Command {
     Demo(demo::Arguments),
 }
 
-fn run() -> Result<()> {
-    let arguments = match Arguments::try_parse() {
+fn dispatch(words: &[OsString]) -> Result<()> {
+    let arguments = match Arguments::try_parse_from(words) {
         Ok(arguments) => arguments,
         Err(help) if !help.use_stderr() || help.kind() == Usage::DisplayHelpOnMissingArgumentOrSubcommand => {
             help.exit()
@@ -77,17 +74,21 @@ fn without_usage(error: &clap::Error) -> String {
     wanted.collect::<Vec<_>>().join("; ")
 }
 
-fn main() -> ExitCode {
+/// Runs the command line `words`, whose first is the program's name, and returns the exit code.
+///
+/// It takes over the process: it sets the panic hook, and exits after printing help.
+pub fn run(words: &[OsString]) -> u8 {
     // A panic on any thread comes back as an error, which is reported once.
     panic::set_hook(Box::new(|_| {}));
-    let result = panic::catch_unwind(run).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
-    let Err(error) = result else { return ExitCode::SUCCESS };
+    let result =
+        panic::catch_unwind(|| dispatch(words)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
+    let Err(error) = result else { return 0 };
     if output::reader_left(&error) {
-        return ExitCode::SUCCESS;
+        return 0;
     }
     let line = error.to_string().lines().map(str::trim).collect::<Vec<_>>().join(" ");
     note(&format!("error: {}", text::printable(&line)));
-    ExitCode::from(if error.kind() == ErrorKind::InvalidArgument { 2 } else { 1 })
+    if error.kind() == ErrorKind::InvalidArgument { 2 } else { 1 }
 }
 
 /// Writes a line to stderr. A closed stderr is no reason to fail.
