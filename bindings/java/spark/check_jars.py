@@ -109,7 +109,7 @@ def check_native_writes() -> None:
         files = [str(file) for file in folder.rglob("*.orc")]
         return dataset.dataset(files, format="orc").to_table(filter=wanted).sort_by("id")
 
-    for line in (LINE, OTHER_LINE):
+    for line in ("3.5", "4.3"):
         pairs = sorted((HERE / line / "target/written").iterdir())
         for pair, wanted in itertools.product(pairs, (None, dataset.field("text") == "é😀")):
             ours, theirs = read(pair / "native", wanted), read(pair / "stock", wanted)

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- One source tree, built once for each line of Spark. A line's own folder holds only its Shim. -->
+<!-- One source tree, built once for each line of Spark. A line's own POM holds only what differs for it. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <parent>
@@ -11,19 +11,33 @@
   <packaging>pom</packaging>
   <description>The Spark connector</description>
 
+  <!-- Those with the longest tests start first. -->
   <modules>
-    <module>4.1</module>
+    <module>4.3</module>
     <module>3.5</module>
+    <module>4.1</module>
+    <module>4.2</module>
+    <module>4.0</module>
   </modules>
 
   <properties>
-    <!-- Each line overrides what differs for it. -->
-    <spark.version>4.1.4</spark.version>
+    <!-- The newest line's. Each other line overrides what differs for it. -->
+    <spark.line>4.3</spark.line>
+    <spark.version>4.3.0</spark.version>
+    <spark.shim>4.3</spark.shim>
     <scala.binary.version>2.13</scala.binary.version>
-    <scala.version>2.13.17</scala.version>
-    <hadoop.version>3.4.2</hadoop.version>
+    <scala.version>2.13.18</scala.version>
+    <hadoop.version>3.5.0</hadoop.version>
+    <aws.version>2.35.4</aws.version>
+    <!-- A line for which Iceberg has no runtime compiles against this one, and is tested without it. -->
     <iceberg.runtime>4.1_2.13</iceberg.runtime>
     <iceberg.version>1.12.0</iceberg.version>
+
+    <!-- The classes are Java 8's, so that on an older JVM the jar can load and switch itself off.
+         Spark 4's own need Java 17's library, which scalac sees only if it is given no release. -->
+    <maven.compiler.release/>
+    <maven.compiler.testRelease>17</maven.compiler.testRelease>
+    <short.tests>**/Short*Test</short.tests>
     <orcsieve.root>${project.basedir}/../../../..</orcsieve.root>
     <shared.sources>${project.basedir}/../src</shared.sources>
   </properties>
@@ -57,7 +71,7 @@
       <version>${hadoop.version}</version>
       <scope>test</scope>
     </dependency>
-    <!-- Each line adds the parts of the AWS SDK that S3A calls. The whole is hundreds of megabytes. -->
+    <!-- With only the parts of the AWS SDK that S3A calls. The whole is hundreds of megabytes. -->
     <dependency>
       <groupId>org.apache.hadoop</groupId>
       <artifactId>hadoop-aws</artifactId>
@@ -65,6 +79,15 @@
       <scope>test</scope>
       <exclusions>
         <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>software.amazon.awssdk</groupId>
+      <artifactId>s3-transfer-manager</artifactId>
+      <version>${aws.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion><groupId>io.netty</groupId><artifactId>*</artifactId></exclusion>
       </exclusions>
     </dependency>
     <dependency>
@@ -80,6 +103,7 @@
     <resources>
       <resource>
         <directory>${shared.sources}/main/resources</directory>
+        <filtering>true</filtering>
       </resource>
     </resources>
     <testResources>
@@ -101,7 +125,7 @@
               <configuration>
                 <sources>
                   <source>${shared.sources}/main/scala</source>
-                  <source>src/main/scala</source>
+                  <source>${shared.sources}/shims/${spark.shim}</source>
                 </sources>
               </configuration>
             </execution>
@@ -140,6 +164,7 @@
         <plugin>
           <artifactId>maven-compiler-plugin</artifactId>
           <configuration>
+            <release>8</release>
             <compilerArgs combine.children="append">
               <!-- The manifests of Spark's dependencies name jars that do not exist. -->
               <arg>-Xlint:-path</arg>
@@ -198,10 +223,114 @@
             <environmentVariables>
               <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
             </environmentVariables>
+            <runOrder>alphabetical</runOrder>
             <workingDirectory>${project.build.directory}</workingDirectory>
           </configuration>
         </plugin>
       </plugins>
     </pluginManagement>
   </build>
+
+  <profiles>
+    <!-- Active in each line's folder, and not in this one, which builds no jar. -->
+    <profile>
+      <id>line</id>
+      <activation>
+        <file>
+          <exists>${basedir}/../src/shims</exists>
+        </file>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>build-helper-maven-plugin</artifactId>
+          </plugin>
+          <plugin>
+            <groupId>net.alchim31.maven</groupId>
+            <artifactId>scala-maven-plugin</artifactId>
+          </plugin>
+          <plugin>
+            <artifactId>maven-shade-plugin</artifactId>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <!-- Every line runs every test, and TPC-DS. -->
+    <profile>
+      <id>full</id>
+      <activation>
+        <property>
+          <name>env.ORCSIEVE_FULL</name>
+        </property>
+        <file>
+          <exists>${basedir}/../src/shims</exists>
+        </file>
+      </activation>
+      <dependencies>
+        <!-- The last release for Java 17. It uses the Guava that Spark brings. -->
+        <dependency>
+          <groupId>io.trino.tpcds</groupId>
+          <artifactId>tpcds</artifactId>
+          <version>1.4</version>
+          <scope>test</scope>
+          <exclusions>
+            <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <configuration>
+              <includes>**/*Test</includes>
+            </configuration>
+          </plugin>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>build-helper-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>tpcds</id>
+                <goals>
+                  <goal>add-test-source</goal>
+                </goals>
+                <configuration>
+                  <sources>
+                    <source>${shared.sources}/tpcds/java</source>
+                  </sources>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <!-- On the class path, the jar of Spark's tests would bring its own extensions and Hive settings. -->
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <version>3.8.1</version>
+            <executions>
+              <execution>
+                <phase>generate-test-resources</phase>
+                <goals>
+                  <goal>unpack</goal>
+                </goals>
+                <configuration>
+                  <artifactItems>
+                    <artifactItem>
+                      <groupId>org.apache.spark</groupId>
+                      <artifactId>spark-sql_${scala.binary.version}</artifactId>
+                      <version>${spark.version}</version>
+                      <classifier>tests</classifier>
+                    </artifactItem>
+                  </artifactItems>
+                  <includes>tpcds/*.sql</includes>
+                  <outputDirectory>${project.build.directory}</outputDirectory>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

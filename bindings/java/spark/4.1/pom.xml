@@ -9,113 +9,12 @@
   <artifactId>orcsieve-spark-4.1_2.13</artifactId>
 
   <properties>
-    <!-- The classes are Java 8's, so that on an older JVM the jar can load and switch itself off.
-         Spark's own need Java 17's library, which scalac sees only if it is given no release. -->
-    <maven.compiler.release/>
-    <maven.compiler.testRelease>17</maven.compiler.testRelease>
+    <spark.line>4.1</spark.line>
+    <spark.version>4.1.4</spark.version>
+    <spark.shim>4.0</spark.shim>
+    <scala.version>2.13.17</scala.version>
+    <hadoop.version>3.4.2</hadoop.version>
     <aws.version>2.29.52</aws.version>
+    <surefire.includes>${short.tests},**/iceberg/*Test</surefire.includes>
   </properties>
-
-  <dependencies>
-    <dependency>
-      <groupId>software.amazon.awssdk</groupId>
-      <artifactId>s3-transfer-manager</artifactId>
-      <version>${aws.version}</version>
-      <scope>test</scope>
-      <exclusions>
-        <exclusion><groupId>io.netty</groupId><artifactId>*</artifactId></exclusion>
-      </exclusions>
-    </dependency>
-  </dependencies>
-
-  <build>
-    <plugins>
-      <plugin>
-        <groupId>org.codehaus.mojo</groupId>
-        <artifactId>build-helper-maven-plugin</artifactId>
-      </plugin>
-      <plugin>
-        <groupId>net.alchim31.maven</groupId>
-        <artifactId>scala-maven-plugin</artifactId>
-      </plugin>
-      <plugin>
-        <artifactId>maven-compiler-plugin</artifactId>
-        <configuration>
-          <release>8</release>
-        </configuration>
-      </plugin>
-      <plugin>
-        <artifactId>maven-shade-plugin</artifactId>
-      </plugin>
-    </plugins>
-  </build>
-
-  <profiles>
-    <profile>
-      <id>tpcds</id>
-      <activation>
-        <property>
-          <name>env.ORCSIEVE_FULL</name>
-        </property>
-      </activation>
-      <dependencies>
-        <!-- The last release for Java 17. It uses the Guava that Spark brings. -->
-        <dependency>
-          <groupId>io.trino.tpcds</groupId>
-          <artifactId>tpcds</artifactId>
-          <version>1.4</version>
-          <scope>test</scope>
-          <exclusions>
-            <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
-          </exclusions>
-        </dependency>
-      </dependencies>
-      <build>
-        <plugins>
-          <plugin>
-            <groupId>org.codehaus.mojo</groupId>
-            <artifactId>build-helper-maven-plugin</artifactId>
-            <executions>
-              <execution>
-                <id>tpcds</id>
-                <goals>
-                  <goal>add-test-source</goal>
-                </goals>
-                <configuration>
-                  <sources>
-                    <source>src/tpcds/java</source>
-                  </sources>
-                </configuration>
-              </execution>
-            </executions>
-          </plugin>
-          <!-- On the class path, the jar of Spark's tests would bring its own extensions and Hive settings. -->
-          <plugin>
-            <artifactId>maven-dependency-plugin</artifactId>
-            <version>3.8.1</version>
-            <executions>
-              <execution>
-                <phase>generate-test-resources</phase>
-                <goals>
-                  <goal>unpack</goal>
-                </goals>
-                <configuration>
-                  <artifactItems>
-                    <artifactItem>
-                      <groupId>org.apache.spark</groupId>
-                      <artifactId>spark-sql_${scala.binary.version}</artifactId>
-                      <version>${spark.version}</version>
-                      <classifier>tests</classifier>
-                    </artifactItem>
-                  </artifactItems>
-                  <includes>tpcds/*.sql</includes>
-                  <outputDirectory>${project.build.directory}</outputDirectory>
-                </configuration>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
-    </profile>
-  </profiles>
 </project>

@@ -1,5 +1,6 @@
 package io.orcsieve.spark
 
+import java.util.ResourceBundle
 import java.util.concurrent.{ConcurrentHashMap, TimeUnit}
 
 import org.apache.spark.SPARK_VERSION
@@ -8,11 +9,14 @@ import org.slf4j.LoggerFactory
 /** The connector calls Spark's internals, which differ between releases and between vendors. */
 private[spark] object Support {
 
+  /** The releases of Spark that this jar is for, such as `4.1`. */
+  private val Line = ResourceBundle.getBundle("io.orcsieve.spark.build").getString("spark.line")
+
   /** Whether this jar was built for the running Spark. If not, it warns. */
   def isKnownSpark: Boolean = {
-    val isKnown = SPARK_VERSION.startsWith(Shim.line + ".")
+    val isKnown = SPARK_VERSION.startsWith(Line + ".")
     if (!isKnown) {
-      Warnings.once("version", s"switched off: this jar is for Spark ${Shim.line}, not $SPARK_VERSION")
+      Warnings.once("version", s"switched off: this jar is for Spark $Line, not $SPARK_VERSION")
     }
     isKnown
   }

@@ -21,7 +21,7 @@ class SparkWritesTest {
           "text = 'é😀'");
 
   @ParameterizedTest
-  @CsvSource({"4.1, america_new_york", "3.5, asia_kolkata"})
+  @CsvSource({"4.3, america_new_york", "3.5, asia_kolkata"})
   void theRowsAreTheSame(String line, String zone) throws IOException {
     Path pair =
         Cluster.TESTS.resolveSibling("bindings/java/spark/" + line + "/target/written/" + zone);

@@ -2,17 +2,13 @@ package io.orcsieve.spark
 
 import org.apache.spark.sql.execution.FileSourceScanExec
 
-/** Every call that differs between lines of Spark, as 4.1 wants it. */
+/** Every call that differs between lines of Spark, as 3.5 wants it. */
 private[spark] object Shim {
-
-  /** The releases of Spark that this jar is for. */
-  val line = "4.1"
 
   /** A copy of `scan`, to be subclassed. */
   abstract class FileScan(scan: FileSourceScanExec)
       extends FileSourceScanExec(
         scan.relation,
-        scan.stream,
         scan.output,
         scan.requiredSchema,
         scan.partitionFilters,

@@ -2,16 +2,14 @@ package io.orcsieve.spark
 
 import org.apache.spark.sql.execution.FileSourceScanExec
 
-/** Every call that differs between lines of Spark, as 3.5 wants it. */
+/** Every call that differs between lines of Spark, as 4.3 wants it. */
 private[spark] object Shim {
-
-  /** The releases of Spark that this jar is for. */
-  val line = "3.5"
 
   /** A copy of `scan`, to be subclassed. */
   abstract class FileScan(scan: FileSourceScanExec)
       extends FileSourceScanExec(
         scan.relation,
+        scan.stream,
         scan.output,
         scan.requiredSchema,
         scan.partitionFilters,
@@ -19,5 +17,6 @@ private[spark] object Shim {
         scan.optionalNumCoalescedBuckets,
         scan.dataFilters,
         scan.tableIdentifier,
-        scan.disableBucketedScan)
+        scan.disableBucketedScan,
+        scan.markedForSingleTaskExecution)
 }

@@ -1,0 +1,15 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>io.orcsieve</groupId>
+    <artifactId>orcsieve-spark-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+  <artifactId>orcsieve-spark-4.3_2.13</artifactId>
+
+  <properties>
+    <surefire.excludes>**/iceberg/*</surefire.excludes>
+    <maven.test.dependency.excludes>org.apache.iceberg:*</maven.test.dependency.excludes>
+  </properties>
+</project>
