@@ -8,6 +8,9 @@ object OrcSieveTasks {
 
   def stopIfKilled(task: TaskContext): Unit = task.killTaskIfInterrupted()
 
+  /** For `input_file_name()` and its like. */
+  def setInputFile(path: String, start: Long, length: Long): Unit = rdd.InputFileBlockHolder.set(path, start, length)
+
   /** One of the executor's local folders, by chance, as for Spark's own spills. */
   def spillFolder: String = SparkEnv.get.blockManager.diskBlockManager.createTempLocalBlock()._2.getParent
 

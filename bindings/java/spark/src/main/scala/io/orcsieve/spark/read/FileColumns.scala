@@ -8,7 +8,7 @@ import org.apache.hadoop.conf.Configuration
 import org.apache.orc.OrcConf
 import org.apache.spark.sql.types._
 
-/** Why a file is left to Spark's reader. */
+/** Why a file is left to the reader of Spark or Iceberg. */
 private[read] final class Unsupported(reason: String) extends RuntimeException(reason)
 
 /** Where the columns that conjuncts are bound to are stored. */
@@ -19,6 +19,30 @@ private[read] trait StoredColumns {
 
   /** A stored column, or with more ordinals a field inside it. */
   def path(ordinals: Seq[Int]): ColumnPath
+
+  /** The type whose values Spark's own ORC files store as these files store those of `dataType`. */
+  def storedAs(dataType: DataType): DataType = dataType
+}
+
+/** A wanted column or field, under the file's name for it. */
+private[read] final case class StoredField(name: String, typeText: String, children: Seq[StoredField])
+
+private[read] object StoredField {
+  def struct(name: String, fields: Seq[StoredField]): StoredField =
+    StoredField(name, structText(fields), fields)
+
+  /** An array or a map. */
+  def collection(name: String, dataType: DataType, parts: Seq[StoredField]): StoredField =
+    StoredField(name, parts.map(_.typeText).mkString(dataType.typeName + "<", ",", ">"), parts)
+
+  def leaf(name: String, dataType: DataType): StoredField = StoredField(name, FileColumns.leafText(dataType), Nil)
+
+  def structText(fields: Seq[StoredField]): String =
+    fields.map(field => s"${Type.quote(field.name)}:${field.typeText}").mkString("struct<", ",", ">")
+
+  /** `column`, or the field inside it that `ordinals` lead to. */
+  def path(column: StoredField, ordinals: Seq[Int]): ColumnPath =
+    ColumnPath.of(ordinals.scanLeft(column)(_.children(_)).map(_.name): _*)
 }
 
 /**
@@ -45,7 +69,7 @@ private[read] final class FileColumns(
     if (isByPosition) wanted.fields.map(field => Some(table.fieldIndex(field.name)).filter(_ < names.length))
     else wanted.fields.map(field => find(names, field.name))
 
-  private val nodes: Array[Option[Node]] = wanted.fields.zip(positions).map { case (field, position) =>
+  private val nodes: Array[Option[StoredField]] = wanted.fields.zip(positions).map { case (field, position) =>
     if (position.isEmpty && field.metadata.contains("EXISTS_DEFAULT")) {
       throw new Unsupported(s"it lacks the column ${field.name}, which has a default")
     }
@@ -57,13 +81,10 @@ private[read] final class FileColumns(
   /** Where a stored column is in the file's own schema. */
   def position(ordinal: Int): Int = positions(ordinal).get
 
-  override def path(ordinals: Seq[Int]): ColumnPath = {
-    val steps = ordinals.tail.scanLeft(nodes(ordinals.head).get)(_.children(_))
-    ColumnPath.of(steps.map(_.name): _*)
-  }
+  override def path(ordinals: Seq[Int]): ColumnPath = StoredField.path(nodes(ordinals.head).get, ordinals.tail)
 
   /** The stored columns as the native reader's schema, to be matched by exact name. */
-  def schemaText: String = structText(nodes.toList.flatten)
+  def schemaText: String = StoredField.structText(nodes.toList.flatten)
 
   private def isByPosition: Boolean = {
     val isForced = OrcConf.FORCE_POSITIONAL_EVOLUTION.getBoolean(conf)
@@ -86,7 +107,7 @@ private[read] final class FileColumns(
   }
 
   /** Nothing is `stored` for a struct's field that the file lacks. */
-  private def nodeFor(name: String, stored: Option[Type], dataType: DataType): Node = {
+  private def nodeFor(name: String, stored: Option[Type], dataType: DataType): StoredField = {
     for (found <- stored if !canRead(found, dataType)) {
       throw new Unsupported(s"$name is $found and is read as ${dataType.catalogString}")
     }
@@ -99,13 +120,13 @@ private[read] final class FileColumns(
             case None => nodeFor(field.name, None, field.dataType)
           }
         }
-        Node(name, structText(fields), fields)
+        StoredField.struct(name, fields)
       case _: ArrayType | _: MapType =>
         val parts = children(dataType).zipWithIndex.map { case (part, at) =>
           nodeFor(name, stored.map(_.children.get(at)), part)
         }
-        Node(name, parts.map(_.typeText).mkString(dataType.typeName + "<", ",", ">"), parts)
-      case _ => Node(name, leafText(dataType), Nil)
+        StoredField.collection(name, dataType, parts)
+      case _ => StoredField.leaf(name, dataType)
     }
   }
 }
@@ -113,9 +134,6 @@ private[read] final class FileColumns(
 private[read] object FileColumns {
   private val HiveName = java.util.regex.Pattern.compile("_col\\d+")
   private val Integers = Seq(Kind.TINYINT, Kind.SMALLINT, Kind.INT, Kind.BIGINT)
-
-  /** A wanted column or field, under the file's name for it. */
-  private final case class Node(name: String, typeText: String, children: Seq[Node])
 
   /** Whether the native reader reads `dataType` and all inside it. */
   def supports(dataType: DataType): Boolean = kindOf(dataType).nonEmpty && children(dataType).forall(supports)
@@ -157,10 +175,7 @@ private[read] object FileColumns {
     case kind => kind.name.toLowerCase(Locale.ROOT)
   }
 
-  private def structText(fields: Seq[Node]): String =
-    fields.map(field => s"${Type.quote(field.name)}:${field.typeText}").mkString("struct<", ",", ">")
-
-  private def namesOf(struct: Type): Array[String] = struct.names.toArray(new Array[String](0))
+  def namesOf(struct: Type): Array[String] = struct.names.toArray(new Array[String](0))
 
   private def canRead(stored: Type, wanted: DataType): Boolean = wanted match {
     case _ if Integers.contains(stored.kind) =>

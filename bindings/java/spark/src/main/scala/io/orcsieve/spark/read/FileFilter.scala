@@ -86,6 +86,12 @@ private[read] final class FileFilter(
     }
   }
 
+  /** A compared value that is stored as a set would hold it. */
+  private object Listed {
+    def unapply(part: Expression): Option[ColumnPath] =
+      Compared.unapply(part).filter(_ => columns.storedAs(part.dataType) == part.dataType)
+  }
+
   /** The value of what is the same for all rows, unless it fails. */
   private object Constant {
     def unapply(part: Expression): Option[Any] =
@@ -104,12 +110,12 @@ private[read] final class FileFilter(
     case IsNotNull(Stored(column)) => Some(Native.not(column.isNull))
     case test: BinaryComparison => comparison(test)
     case In(tested @ Compared(column), list) if list.nonEmpty =>
-      all(list.map(Constant.unapply)).map(values => in(column, values, tested.dataType))
+      all(list.map(Constant.unapply)).map(values => in(column, values, columns.storedAs(tested.dataType)))
     // Spark's sets tell -0.0 from 0.0 in some releases.
     case InSet(tested @ Compared(column), values) if values.nonEmpty && !isFloat(tested.dataType) =>
-      Some(in(column, values.toSeq, tested.dataType))
+      Some(in(column, values.toSeq, columns.storedAs(tested.dataType)))
     // Each scan indexes the set anew, which for a small file costs more than asking about its rows.
-    case member @ IsMember(Compared(column), _) =>
+    case member @ IsMember(Listed(column), _) =>
       member.set.collect {
         case set: ValueSet if set.size <= math.max(SmallSet, 2 * fileRows) => set.predicate(column)
       }
@@ -134,7 +140,7 @@ private[read] final class FileFilter(
       case _: Or => all(parts).map(Native.or(_: _*))
       case Like(Compared(column), Constant(pattern: UTF8String), escape) =>
         LikePatterns.implied(pattern, escape).map(column.like)
-      case member @ IsMember(Compared(column), _) => member.set.collect { case set: IntervalSet => set.around(column) }
+      case member @ IsMember(Listed(column), _) => member.set.collect { case set: IntervalSet => set.around(column) }
       case LikePatterns.Several(combined) => implied(combined, depth + 1)
       case _ => None
     }
@@ -142,7 +148,7 @@ private[read] final class FileFilter(
 
   private def comparison(test: BinaryComparison): Option[Native] = {
     def compare(column: ColumnPath, value: Any, flipped: Boolean) = {
-      val literal = toNative(value, test.left.dataType)
+      val literal = toNative(value, columns.storedAs(test.left.dataType))
       Some(test).collect {
         case _: EqualTo => column.equalTo(literal)
         case _: EqualNullSafe => column.nullSafeEqualTo(literal)

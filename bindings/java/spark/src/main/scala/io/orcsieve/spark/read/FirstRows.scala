@@ -20,7 +20,8 @@ private[read] object FirstRows {
   def sieved(first: TakeOrderedAndProjectExec): SparkPlan = {
     val order = first.sortOrder.head
     Lineage.scans(first.child, order.child) match {
-      case Seq((scan, key: Attribute)) if first.limit <= MaxLimit && onlyProjects(first.child) && pays(scan, key) =>
+      case Seq((scan: FileSourceScanExec, key: Attribute))
+          if first.limit <= MaxLimit && onlyProjects(first.child) && pays(scan, key) =>
         val keyOrder = SortOrder(key, order.direction, order.nullOrdering, Nil)
         val keys = TakeOrderedAndProjectExec(first.limit, Seq(keyOrder), Seq(key), scanOf(key, scan))
         val putsNullsLast = order.nullOrdering == NullsLast
@@ -43,7 +44,7 @@ private[read] object FirstRows {
     def skipsBadFiles = options.ignoreCorruptFiles || options.ignoreMissingFiles
     // Each file is opened twice.
     def hasLargeFiles = files.sizeInBytes / math.max(1, files.inputFiles.length) >= scan.conf.filesOpenCostInBytes
-    NativeScanRule.isEligible(scan) && ValueSet.isComparable(key.dataType) && placeOf(key, scan) >= 0 &&
+    Sievable.isEligible(scan) && ValueSet.isComparable(key.dataType) && placeOf(key, scan) >= 0 &&
     scan.requiredSchema.defaultSize >= MinWidthRatio * key.dataType.defaultSize &&
     scan.subqueries.isEmpty && !skipsBadFiles && hasLargeFiles
   }

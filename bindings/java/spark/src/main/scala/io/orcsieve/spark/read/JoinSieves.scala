@@ -55,7 +55,7 @@ private[read] final class JoinSieves(query: SparkPlan) extends PredicateHelper {
 
   /** `plan` under a sieve if that would reach a scan, or else with sieves further down. */
   private def placed(plan: SparkPlan, wanted: Wanted, feedsShuffle: Boolean): SparkPlan = {
-    val reachesScan = Lineage.scans(plan, wanted.condition).exists { case (scan, _) => NativeScanRule.isEligible(scan) }
+    val reachesScan = Lineage.scans(plan, wanted.condition).exists { case (scan, _) => Sievable.isEligible(scan) }
     if (reachesScan && Joined.isIn(wanted.condition)) SieveExec(wanted.condition, feedsShuffle, plan, wanted.lists)
     else pushed(plan, wanted)
   }

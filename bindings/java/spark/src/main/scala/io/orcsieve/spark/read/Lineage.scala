@@ -5,6 +5,7 @@ import org.apache.spark.sql.catalyst.optimizer.{BuildLeft, BuildSide}
 import org.apache.spark.sql.catalyst.plans.{ExistenceJoin, InnerLike}
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
+import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
 import org.apache.spark.sql.execution.joins.{BaseJoinExec, BroadcastHashJoinExec, BroadcastNestedLoopJoinExec}
 import org.apache.spark.sql.execution.window.{WindowExec, WindowGroupLimitExec}
 import org.apache.spark.sql.types.BooleanType
@@ -16,8 +17,8 @@ private[read] object Lineage {
    * The scans below `plan` that may drop any of the rows that fail `condition`, with that in their
    * terms. It stops at an exchange, whose output other parts of the query may share.
    */
-  def scans(plan: SparkPlan, condition: Expression): Seq[(FileSourceScanExec, Expression)] = plan match {
-    case scan: FileSourceScanExec => Seq(scan -> condition)
+  def scans(plan: SparkPlan, condition: Expression): Seq[(SparkPlan, Expression)] = plan match {
+    case _: FileSourceScanExec | _: BatchScanExec => Seq(plan -> condition)
     case _ if needsWholeGroups(plan) => Nil
     case _ => inputs(plan, condition).flatMap { case (at, lower) => scans(plan.children(at), lower) }
   }

@@ -1,12 +1,10 @@
 package io.orcsieve.spark.read
 
-import scala.util.Try
-
 import io.orcsieve.spark.{Shim, Support}
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.execution.{FileSourceScanExec, SparkPlan, ScalarSubquery => PlannedSubquery}
+import org.apache.spark.sql.catalyst.expressions.Attribute
+import org.apache.spark.sql.execution.{FileSourceScanExec, SparkPlan}
 import org.apache.spark.sql.execution.metric.SQLMetric
 
 /**
@@ -15,14 +13,8 @@ import org.apache.spark.sql.execution.metric.SQLMetric
  * subqueries are shared as usual.
  */
 private[spark] final class NativeScanExec(@transient val stock: FileSourceScanExec)
-    extends Shim.FileScan(stock) {
-
-  /** What EXPLAIN shows of the conditions that the operators above will offer. */
-  @transient private[read] var shown: Seq[Expression] = Nil
-  @transient private var offered: Seq[() => Conjunct] = Nil
-
-  /** Whether Spark's reader is to read every split. The scan still counts them. */
-  @transient private[read] var isLeftToSpark = false
+    extends Shim.FileScan(stock)
+    with Sievable {
 
   private val nativeMetrics = ScanMetrics.create(stock.relation.sparkSession.sparkContext)
 
@@ -34,25 +26,9 @@ private[spark] final class NativeScanExec(@transient val stock: FileSourceScanEx
     stock.copy(relation = stock.relation.copy(fileFormat = format)(stock.relation.sparkSession))
   }
 
-  /** The columns that a reader returns. Those of `_metadata` follow them. */
-  private def readColumns = output.take(requiredSchema.length + relation.partitionSchema.length)
-
-  private[read] def canTest(condition: Expression): Boolean =
-    !isLeftToSpark && condition.references.subsetOf(AttributeSet(readColumns)) && !condition.exists {
-      case _: Attribute | _: PlannedSubquery => false
-      case other => Lineage.isTied(other)
-    }
-
-  private[read] def accept(conjunct: () => Conjunct): Unit = offered :+= conjunct
-
-  /** What was offered, bound to the reader's columns, with the results of its subqueries. */
-  private[read] def conjuncts: Seq[Conjunct] = offered.map(_.apply()).flatMap { conjunct =>
-    val resolved = Try(conjunct.condition.transform { case subquery: PlannedSubquery =>
-      Literal(subquery.eval(), subquery.dataType)
-    })
-    resolved.toOption.map(known =>
-      conjunct.copy(condition = BindReferences.bindReference(known, readColumns)))
-  }
+  /** Those of `_metadata` follow them. */
+  override protected def readColumns: Seq[Attribute] =
+    output.take(requiredSchema.length + relation.partitionSchema.length)
 
   private[read] def scanMetrics: ScanMetrics = nativeMetrics
 

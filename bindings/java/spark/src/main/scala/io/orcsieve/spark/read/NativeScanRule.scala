@@ -6,11 +6,11 @@ import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.plans.{InnerLike, LeftSemi}
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution._
-import org.apache.spark.sql.execution.datasources.orc.OrcFileFormat
+import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
 import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec
 
 /**
- * Swaps Spark's ORC scans for native ones, and has the filters, broadcast joins and sieves above them
+ * Swaps Spark's and Iceberg's ORC scans for native ones, and has the filters, broadcast joins and sieves above them
  * tell the scan what will be dropped. Those still do all their own work.
  *
  * They tell it when the plan is prepared to run, and not now, because later rules replace
@@ -26,10 +26,11 @@ private[spark] final class NativeScanRule(spark: SparkSession) extends ColumnarR
   }
 
   private val swap: PartialFunction[SparkPlan, SparkPlan] = {
-    case scan: FileSourceScanExec if NativeScanRule.isEligible(scan) => new NativeScanExec(scan)
+    case scan: FileSourceScanExec if Sievable.isEligible(scan) => new NativeScanExec(scan)
+    case batch: BatchScanExec if Sievable.isEligible(batch) => batch.copy(scan = new iceberg.IcebergScan(batch))
     // Spark prunes by such a conjunct. Dropping every row that fails it would go further, and
     // change what the non-deterministic one sees.
-    case filter @ FilterExec(condition, scan: NativeScanExec) if Offers.followsNondeterminism(condition) =>
+    case filter @ FilterExec(condition, Sievable(scan)) if Offers.followsNondeterminism(condition) =>
       scan.isLeftToSpark = true
       filter
     case filter: FilterExec if filter.getClass == classOf[FilterExec] =>
@@ -41,21 +42,11 @@ private[spark] final class NativeScanRule(spark: SparkSession) extends ColumnarR
       sieve
   }
 
-  private def show(offers: Seq[(NativeScanExec, Conjunct)]): Boolean = {
+  private def show(offers: Seq[(Sievable, Conjunct)]): Boolean = {
     for ((scan, conjunct) <- offers) scan.shown :+= conjunct.condition
     offers.nonEmpty
   }
 }
-
-private[read] object NativeScanRule {
-  def isEligible(scan: FileSourceScanExec): Boolean =
-    scan.getClass == classOf[FileSourceScanExec] &&
-      scan.relation.fileFormat.getClass == classOf[OrcFileFormat] &&
-      new Settings(scan.relation.sparkSession, scan.relation.options).isEnabled
-}
-
-/** A condition that every row must meet. One that `mayMask` may also run as a Catalyst predicate. */
-private[read] final case class Conjunct(condition: Expression, mayMask: Boolean)
 
 /** What an operator will drop, in terms of the scan that its rows come from. */
 private[read] object Offers extends PredicateHelper {
@@ -63,7 +54,7 @@ private[read] object Offers extends PredicateHelper {
   def followsNondeterminism(condition: Expression): Boolean =
     splitConjunctivePredicates(condition).dropWhile(_.deterministic).exists(_.deterministic)
 
-  def of(filter: FilterExec): Seq[(NativeScanExec, Conjunct)] = {
+  def of(filter: FilterExec): Seq[(Sievable, Conjunct)] = {
     val all =
       splitConjunctivePredicates(filter.condition).takeWhile(_.deterministic).map(trace(filter.child, _))
     // A conjunct that stays with Spark may guard a later one that is costly.
@@ -73,20 +64,20 @@ private[read] object Offers extends PredicateHelper {
   }
 
   /** Only inner and semi joins drop the streamed rows that have no partner. */
-  def of(join: BroadcastHashJoinExec): Seq[(NativeScanExec, Conjunct)] = {
+  def of(join: BroadcastHashJoinExec): Seq[(Sievable, Conjunct)] = {
     val drops = join.joinType.isInstanceOf[InnerLike] || join.joinType == LeftSemi
     val streamed = join.children(Lineage.streamed(join.buildSide))
     if (drops) offers(streamed, PartnerCondition.ofKeys(join, number = 0)) else Nil
   }
 
-  def of(sieve: SieveExec): Seq[(NativeScanExec, Conjunct)] =
+  def of(sieve: SieveExec): Seq[(Sievable, Conjunct)] =
     offers(sieve.child, splitConjunctivePredicates(sieve.condition))
 
-  private def offers(plan: SparkPlan, tests: Seq[Expression]): Seq[(NativeScanExec, Conjunct)] =
+  private def offers(plan: SparkPlan, tests: Seq[Expression]): Seq[(Sievable, Conjunct)] =
     for (test <- tests; (scan, condition) <- trace(plan, test)) yield scan -> Conjunct(condition, mayMask = true)
 
-  private def trace(plan: SparkPlan, condition: Expression): Seq[(NativeScanExec, Expression)] =
-    Lineage.scans(plan, condition).collect { case (scan: NativeScanExec, test) if scan.canTest(test) => scan -> test }
+  private def trace(plan: SparkPlan, condition: Expression): Seq[(Sievable, Expression)] =
+    Lineage.scans(plan, condition).collect { case (Sievable(scan), test) if scan.canTest(test) => scan -> test }
 }
 
 private[spark] final class OfferingFilterExec(test: Expression, input: SparkPlan)

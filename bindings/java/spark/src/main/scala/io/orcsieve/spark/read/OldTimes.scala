@@ -10,10 +10,10 @@ import org.apache.orc.{OrcFile => JavaOrc}
 import org.apache.spark.sql.types.{DataType, DateType, StructType, TimestampType}
 
 /**
- * Finds the old dates and timestamps that Spark's reader changes and the native one does not.
+ * Finds the old dates and timestamps on which the native reader and the engine's differ.
  * Statistics usually show, without a read, that a split has none.
  */
-private[read] final class OldTimes(wanted: StructType, columns: FileColumns, file: OrcFile, split: ScanOptions) {
+private[read] final class OldTimes(wanted: StructType, columns: StoredColumns, file: OrcFile, split: ScanOptions) {
   import OldTimes._
 
   /** Throws [[Unsupported]] if there may be one. */
@@ -22,7 +22,7 @@ private[read] final class OldTimes(wanted: StructType, columns: FileColumns, fil
     if (!ZoneId.systemDefault.getRules.isFixedOffset && mayHold(Set(TimestampType), None, StandardTime)) {
       throw new Unsupported("outside UTC, it may have timestamps before 1900")
     }
-    if (mayHold(Times, None, ReformEnd)) {
+    if (mayPrecedeReform) {
       val reader = JavaOrc.createReader(path, JavaOrc.readerOptions(conf))
       val differs =
         // Spark goes by way of the hybrid calendar, which lacks ten days of October 1582.
@@ -34,13 +34,16 @@ private[read] final class OldTimes(wanted: StructType, columns: FileColumns, fil
     }
   }
 
+  /** Whether there may be a date or timestamp from before the Gregorian calendar. */
+  def mayPrecedeReform: Boolean = mayHold(Times, None, ReformEnd)
+
   /** No predicate reaches into an array or a map, so any such value there may be in the range. */
   private def mayHold(types: Set[DataType], from: Option[LocalDate], until: LocalDate): Boolean = {
     def holds(dataType: DataType): Boolean =
-      types(dataType) || FileColumns.children(dataType).exists(holds)
+      types(columns.storedAs(dataType)) || FileColumns.children(dataType).exists(holds)
     def tests(dataType: DataType, path: Vector[Int]): Seq[Option[Predicate]] = dataType match {
       case struct: StructType => struct.indices.flatMap(at => tests(struct(at).dataType, path :+ at))
-      case _ if types(dataType) =>
+      case _ if types(columns.storedAs(dataType)) =>
         def value(day: LocalDate) = if (dataType == DateType) day else day.atStartOfDay.toInstant(ZoneOffset.UTC)
         val column = columns.path(path)
         val bounds = column.lessThan(value(until)) :: from.map(day => column.greaterOrEqual(value(day))).toList

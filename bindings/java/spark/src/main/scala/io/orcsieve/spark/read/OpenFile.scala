@@ -3,13 +3,14 @@ package io.orcsieve.spark.read
 import java.io.Closeable
 import java.nio.ByteBuffer
 import java.util.Collections
+import java.util.concurrent.ThreadFactory
 
 import io.orcsieve.{FileSystem, FileTask, OrcFile, Scan, ScanOptions, Storage}
 import io.orcsieve.FileSystem.Entry
 import io.orcsieve.hadoop.HadoopStorage
 
 /** One version of a file, whose tail has been read. With `rowGroups`, only those are scanned. */
-private[read] final class OpenFile(storage: HadoopStorage, file: OrcFile, rowGroups: Option[Array[Long]])
+private[read] final class OpenFile(storage: Storage with Closeable, file: OrcFile, rowGroups: Option[Array[Long]])
     extends Closeable {
   val rows: Long = file.rowCount()
   val sizeBytes: Long = storage.sizeBytes
@@ -18,7 +19,11 @@ private[read] final class OpenFile(storage: HadoopStorage, file: OrcFile, rowGro
   def scan(options: ScanOptions): Scan = file.scanRowGroups(rowGroups.orNull, options)
 
   /** Nothing that a scan has found may be used before this has passed. */
-  def checkUnchanged(): Unit = storage.checkUnchanged()
+  def checkUnchanged(): Unit = storage match {
+    case hadoop: HadoopStorage => hadoop.checkUnchanged()
+    // Any other is of an Iceberg table, whose files never change.
+    case _ =>
+  }
 
   /** Only a file task can name a first row. */
   def scanFrom(firstRow: Long, options: ScanOptions): Scan = {
@@ -43,5 +48,26 @@ private[read] final class OpenFile(storage: HadoopStorage, file: OrcFile, rowGro
   override def close(): Unit = {
     file.close()
     storage.close()
+  }
+}
+
+private[read] object OpenFile {
+
+  /** Of a remote split, and as far as its memory allows. */
+  private val StripesAtOnce = 8
+
+  /** Reads the tail for `start`. Unless that gives a scan, which then owns them, the file and `storage` are closed. */
+  def using[T](storage: Storage with Closeable, threads: ThreadFactory)(start: OrcFile => Option[T]): Option[T] = {
+    var (file, started) = (Option.empty[OrcFile], Option.empty[T])
+    try {
+      file = Some(OrcFile.open(storage, StripesAtOnce, threads))
+      started = start(file.get)
+      started
+    } finally {
+      if (started.isEmpty) {
+        file.foreach(_.close())
+        storage.close()
+      }
+    }
   }
 }

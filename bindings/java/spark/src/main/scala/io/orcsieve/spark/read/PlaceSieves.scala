@@ -2,7 +2,7 @@ package io.orcsieve.spark.read
 
 import io.orcsieve.spark.Support
 import org.apache.spark.sql.catalyst.rules.Rule
-import org.apache.spark.sql.execution.{FileSourceScanExec, FilterExec, SparkPlan, TakeOrderedAndProjectExec}
+import org.apache.spark.sql.execution.{FilterExec, SparkPlan, TakeOrderedAndProjectExec}
 import org.apache.spark.sql.execution.joins.BaseJoinExec
 
 /**
@@ -12,7 +12,7 @@ import org.apache.spark.sql.execution.joins.BaseJoinExec
 private[spark] object PlaceSieves extends Rule[SparkPlan] {
 
   override def apply(plan: SparkPlan): SparkPlan = Support.orElse(plan) {
-    if (plan.exists(_.isInstanceOf[SieveExec]) || !plan.exists(isNative)) plan
+    if (plan.exists(_.isInstanceOf[SieveExec]) || !plan.exists(Sievable.isEligible)) plan
     else {
       val joins = new JoinSieves(plan)
       val sharesExchanges = plan.conf.exchangeReuseEnabled
@@ -23,10 +23,5 @@ private[spark] object PlaceSieves extends Rule[SparkPlan] {
         case first: TakeOrderedAndProjectExec => FirstRows.sieved(first)
       }
     }
-  }
-
-  private def isNative(plan: SparkPlan): Boolean = plan match {
-    case scan: FileSourceScanExec => NativeScanRule.isEligible(scan)
-    case _ => false
   }
 }

@@ -52,15 +52,7 @@ private[read] final class SplitReader(
     native.fold(stock.read(split))(new Results(_, split)).asInstanceOf[Iterator[InternalRow]]
   }
 
-  private def warn(split: PartitionedFile, cause: Throwable): Unit = {
-    val (topic, reason) = cause match {
-      case _ if SplitScan.isLimit(cause) =>
-        ("limit", s"${cause.getMessage}; the cap on memory is ${NativeMemory.Setting}")
-      case _: Unsupported => (cause.getMessage, cause.getMessage)
-      case _ => (cause.getClass.getName, Option(cause.getMessage).getOrElse(cause.toString))
-    }
-    Warnings.once(topic, s"Spark's reader reads ${split.toPath}, and any other such file: $reason")
-  }
+  private def warn(split: PartitionedFile, cause: Throwable): Unit = SplitReader.warn("Spark", split.toPath.toString, cause)
 
   /** Spark closes a split's iterator when it ends, and when its task does. Its own reader closes itself. */
   private final class Results(scan: SplitScan, split: PartitionedFile) extends Iterator[AnyRef] with Closeable {
@@ -83,5 +75,19 @@ private[read] final class SplitReader(
       }
 
     override def close(): Unit = scan.close()
+  }
+}
+
+private[read] object SplitReader {
+
+  /** Says why the file at `path` goes to the reader of `engine`. */
+  def warn(engine: String, path: String, cause: Throwable): Unit = {
+    val (topic, reason) = cause match {
+      case _ if SplitScan.isLimit(cause) =>
+        ("limit", s"${cause.getMessage}; the cap on memory is ${NativeMemory.Setting}")
+      case _: Unsupported => (cause.getMessage, cause.getMessage)
+      case _ => (cause.getClass.getName, Option(cause.getMessage).getOrElse(cause.toString))
+    }
+    Warnings.once(topic, s"$engine's reader reads $path, and any other such file: $reason")
   }
 }

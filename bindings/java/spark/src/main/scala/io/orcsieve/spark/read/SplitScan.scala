@@ -4,15 +4,9 @@ import java.io.Closeable
 
 import scala.util.control.NonFatal
 
-import io.orcsieve.{Batch, OrcSieveException, ScanOptions}
+import io.orcsieve.{Batch, OrcSieveException}
 import org.apache.spark.TaskContext
-import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{BoundReference, Expression}
-import org.apache.spark.sql.execution.vectorized.{ColumnVectorUtils, ConstantColumnVector}
-import org.apache.spark.sql.vectorized.{ColumnarBatch, ColumnVector}
-
-/** What to ask of one file, where its batches go, and what answers its probes. */
-private[read] final case class SplitPlan(options: ScanOptions, output: Vectors, probes: Option[(Vectors, ProbeMask)])
+import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /** The native scan of one split. Each batch overwrites the last. */
 private[read] final class SplitScan(file: OpenFile, plan: SplitPlan, place: ScanPlace, metrics: ScanMetrics)
@@ -179,27 +173,4 @@ private[spark] object ScanAborted {
 
   /** A scan that finds no rows returns to Spark, which would check this, only at its end. */
   def ifCancelled(): Unit = if (Option(TaskContext.get()).exists(_.isInterrupted())) throw new ScanAborted
-}
-
-/** A batch of `inputs`. The scan gives those that the file stores; `constants` has the others. */
-private[read] final class Vectors(inputs: Seq[Expression], columns: FileColumns, constants: InternalRow) {
-  private val vectors = inputs.map(vectorOf).toArray
-  private val stored = vectors.collect { case vector: HeapVector => vector }
-  private val batch = new ColumnarBatch(vectors)
-
-  private def vectorOf(input: Expression): ColumnVector = input match {
-    case BoundReference(ordinal, dataType, _) if !columns.isStored(ordinal) =>
-      val vector = new ConstantColumnVector(Int.MaxValue, dataType)
-      ColumnVectorUtils.populate(vector, constants, ordinal)
-      vector
-    case _ => new HeapVector(input.dataType)
-  }
-
-  /** Closes `native`. */
-  def take(native: Batch): ColumnarBatch =
-    try {
-      for (at <- stored.indices) stored(at).load(native.column(at))
-      batch.setNumRows(native.rowCount)
-      batch
-    } finally native.close()
 }

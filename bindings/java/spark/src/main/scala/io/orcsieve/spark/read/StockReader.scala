@@ -90,7 +90,7 @@ private[read] final class StockReader(
 private final case class StripeRows(offset: Long, firstRow: Long, endRow: Long)
 
 /** The rows of `whole` from `firstRow` on. Its count of nulls is an upper bound. */
-private final class TailVector(whole: ColumnVector, firstRow: Int) extends ColumnVector(whole.dataType) {
+private[read] final class TailVector(whole: ColumnVector, firstRow: Int) extends ColumnVector(whole.dataType) {
   override def close(): Unit = ()
   override def hasNull: Boolean = whole.hasNull
   override def numNulls: Int = whole.numNulls

@@ -25,8 +25,8 @@ import org.apache.spark.sql.types.DataTypes;
 import scala.collection.Iterator;
 
 /** The session that all tests of reading share, their table, and the comparison with Spark. */
-final class Sessions {
-  static final boolean IS_FULL = System.getenv("ORCSIEVE_FULL") != null;
+public final class Sessions {
+  public static final boolean IS_FULL = System.getenv("ORCSIEVE_FULL") != null;
   static final Path ROOT = Paths.get(System.getProperty("orcsieve.root")).normalize();
   static final Path FOLDER = newFolder();
   static final int ROWS = 12_000;
@@ -61,7 +61,7 @@ final class Sessions {
     "concat_ws('.', 10, id div 256, id % 256, 1) ip"
   };
 
-  static final SparkSession SPARK = start();
+  public static final SparkSession SPARK = start();
 
   private Sessions() {}
 
@@ -103,12 +103,12 @@ final class Sessions {
     return spark;
   }
 
-  static String path(String name) {
+  public static String path(String name) {
     return FOLDER.resolve(name).toString();
   }
 
   /** Does {@code work} with some settings, given as a name and then a value. */
-  static <T> T with(Supplier<T> work, String... settings) {
+  public static <T> T with(Supplier<T> work, String... settings) {
     List<Runnable> undo = new ArrayList<>();
     for (int i = 0; i < settings.length; i += 2) {
       String name = settings[i];
@@ -125,7 +125,7 @@ final class Sessions {
   }
 
   /** Does {@code work} without generating code, which takes most of a small query's time. */
-  static <T> T interpreted(Supplier<T> work) {
+  public static <T> T interpreted(Supplier<T> work) {
     String[] settings = {
       "spark.sql.adaptive.enabled", "false",
       "spark.sql.codegen.wholeStage", "false",
@@ -142,9 +142,9 @@ final class Sessions {
   }
 
   /** A query that has run. */
-  static final class Run {
-    final List<String> rows = new ArrayList<>();
-    final List<SparkPlan> scans = new ArrayList<>();
+  public static final class Run {
+    public final List<String> rows = new ArrayList<>();
+    public final List<SparkPlan> scans = new ArrayList<>();
 
     Run(Dataset<Row> query) {
       query.collectAsList().forEach(row -> rows.add(row.mkString("|")));
@@ -153,7 +153,7 @@ final class Sessions {
     }
 
     private void findScans(SparkPlan plan) {
-      if (plan instanceof NativeScanExec) {
+      if (Sievable$.MODULE$.unapply(plan).isDefined()) {
         scans.add(plan);
       } else if (plan instanceof AdaptiveSparkPlanExec) {
         findScans(((AdaptiveSparkPlanExec) plan).executedPlan());
@@ -165,28 +165,28 @@ final class Sessions {
       }
     }
 
-    long total(String metric) {
+    public long total(String metric) {
       return scans.stream().mapToLong(scan -> scan.metrics().apply(metric).value()).sum();
     }
 
-    Run assertNative() {
+    public Run assertNative() {
       assertTrue(total("nativeSplits") > 0, "no split was read natively");
       assertEquals(0, total("stockSplits"), "splits left to Spark");
       return this;
     }
   }
 
-  static Run run(String sql) {
+  public static Run run(String sql) {
     return new Run(SPARK.sql(sql));
   }
 
   /** Does {@code work} with Spark's own reader, without pushdown. */
-  static <T> T stock(Supplier<T> work) {
+  public static <T> T stock(Supplier<T> work) {
     return with(work, "orc.enable.datafilter", "off", "spark.sql.orc.filterPushdown", "false");
   }
 
   /** Checks that the rows are those of Spark's own reader. */
-  static Run compare(Supplier<Dataset<Row>> query) {
+  public static Run compare(Supplier<Dataset<Row>> query) {
     Run expected = stock(() -> new Run(query.get()));
     assertEquals(0, expected.scans.size());
     Run actual = new Run(query.get());
@@ -195,12 +195,12 @@ final class Sessions {
   }
 
   /** Checks that the rows are those of Spark's own reader, and were read natively. */
-  static Run same(String sql, String... settings) {
+  public static Run same(String sql, String... settings) {
     return with(() -> compare(() -> SPARK.sql(sql)).assertNative(), settings);
   }
 
   /** The messages of {@code failure} and its causes. */
-  static String messages(Throwable failure) {
+  public static String messages(Throwable failure) {
     return failure == null ? "" : failure + "\n" + messages(failure.getCause());
   }
 }
