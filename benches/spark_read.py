@@ -5,6 +5,8 @@ Each query is SELECT * into the noop sink. A time is the median of up to 15 runs
 the link's.
 
 With --layout s3 the table is one of far_tables.py, read by S3A from 127.0.0.1 over a thin link.
+With --layout iceberg Iceberg writes it anew in DATA, and Spark's reader is Iceberg's vectorised one.
+With iceberg-deletes, one row in 1,000 of that table is deleted by position.
 """
 
 import argparse
@@ -25,7 +27,7 @@ import far_tables
 import pyspark
 from compare import tables
 from link import Link
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 STOCK = {"orc.enable.datafilter": "false", "orc.sarg.to.filter": "false"}
 ENGINES = {
@@ -67,6 +69,35 @@ def queries(file: Path) -> dict[str, str]:
     }
 
 
+def iceberg_table(spark: SparkSession, file: Path, has_deletes: bool) -> DataFrame:
+    """Flows as an Iceberg table beside `file`, before or after its deletes."""
+    warehouse, table = file.with_name("iceberg"), f"ice.db.{file.stem.replace('.', '_')}"
+    spark.conf.set("spark.sql.catalog.ice", "org.apache.iceberg.spark.SparkCatalog")
+    spark.conf.set("spark.sql.catalog.ice.type", "hadoop")
+    spark.conf.set("spark.sql.catalog.ice.warehouse", str(warehouse))
+    if not spark.catalog.tableExists(table):
+        properties = {
+            "write.format.default": "orc",
+            "write.orc.compression-codec": file.suffixes[0][1:],
+            "write.orc.bloom.filter.columns": "phone_number",
+            "write.delete.mode": "merge-on-read",
+            "read.orc.vectorization.enabled": "true",
+        }
+        writer = spark.read.orc(str(file)).coalesce(1).writeTo(table).using("iceberg")
+        for name, value in properties.items():
+            writer = writer.tableProperty(name, value)
+        writer.create()
+        spark.sql(f"DELETE FROM {table} WHERE record_id % 1000 = 999")
+    snapshots = spark.sql(f"SELECT snapshot_id FROM {table}.snapshots ORDER BY committed_at").collect()
+    return spark.sql(f"SELECT * FROM {table} VERSION AS OF {snapshots[has_deletes][0]}")
+
+
+def local_bytes(spark: SparkSession) -> Callable[[], int]:
+    jvm: Any = spark.sparkContext._jvm
+    io = Path(f"/proc/{jvm.java.lang.ProcessHandle.current().pid()}/io")
+    return lambda: int(io.read_text().split()[1])
+
+
 @contextmanager
 def placed(
     spark: SparkSession, file: Path, options: argparse.Namespace, scratch: Path
@@ -97,8 +128,7 @@ def placed(
         (scratch / "flows/day=1").mkdir(parents=True)
         (scratch / "flows/day=1/flows.orc").symlink_to(file.resolve())
         file = scratch / "flows"
-    io = Path(f"/proc/{jvm.java.lang.ProcessHandle.current().pid()}/io")
-    yield str(file), lambda: int(io.read_text().split()[1])
+    yield str(file), local_bytes(spark)
 
 
 def connect_s3a(spark: SparkSession, port: int) -> None:
@@ -184,7 +214,9 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of the table, which is made if it is not there")
     parser.add_argument("jar", type=Path, help="the jar for the installed PySpark, with a release library")
     parser.add_argument("--codec", choices=["zlib", "zstd"], default="zlib")
-    parser.add_argument("--layout", choices=["plain", "partitioned", "hdfs", "s3"], default="plain")
+    layouts = ["plain", "partitioned", "hdfs", "s3", "iceberg", "iceberg-deletes"]
+    parser.add_argument("--layout", choices=layouts, default="plain")
+    parser.add_argument("--iceberg-jar", default="", help="Iceberg's runtime for the installed PySpark")
     parser.add_argument(
         "--hdfs-jars", default="", help="the class path of hadoop-client-minicluster and JUnit 4"
     )
@@ -200,12 +232,18 @@ def main() -> None:
         parser.error("--layout hdfs needs --hdfs-jars")
     if options.layout == "s3" and (not options.s3_jars or options.codec != "zstd"):
         parser.error("--layout s3 needs --s3-jars and --codec zstd")
+    if options.layout.startswith("iceberg") and (not options.iceberg_jar or options.lazy):
+        parser.error(f"--layout {options.layout} needs --iceberg-jar and --no-lazy")
     options.data.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
-        spark = start(options.jar, Path(scratch), options.hdfs_jars or options.s3_jars)
+        spark = start(options.jar, Path(scratch), options.hdfs_jars or options.s3_jars or options.iceberg_jar)
         file = tables.flows(options.data.resolve(), options.codec)
         sql = queries(file)
         spark.read.text(str(file.with_name("subscribers.txt"))).createTempView("targets")
+        if options.layout.startswith("iceberg"):
+            iceberg_table(spark, file, options.layout == "iceberg-deletes").createTempView("flows")
+            compare(spark, sql, warm_up_and_count(spark, sql, options), local_bytes(spark), options)
+            return
         with placed(spark, file, options, Path(scratch)) as (path, bytes_read):
             # Spark's readers take long over the link, so they warm up and count on the server's folder.
             near = str(file.parent / "bucket" / options.table) if options.layout == "s3" else path

@@ -17,7 +17,7 @@ private[read] trait Sievable {
   @transient private[read] var shown: Seq[Expression] = Nil
   @transient private var offered: Seq[() => Conjunct] = Nil
 
-  /** Whether the engine's own reader is to read every split. The scan still counts them. */
+  /** Whether the engine's own reader is to read every split. */
   @transient private[read] var isLeftToSpark = false
 
   /** The columns that a reader returns, in its order. */

@@ -104,7 +104,7 @@ class IcebergReadTest {
       assertEquals(Boolean.valueOf(vectorised), run.scans.get(0).supportsColumnar());
     }
     // Spark prunes partitions as the query runs.
-    Run pruned = same("select text from " + table + " join t on part = t.id where t.text = 'k1'");
+    Run pruned = same("select p.text from " + table + " p join t on part = t.id where t.text = 'k1'");
     assertEquals(4000, pruned.rows.size());
   }
 

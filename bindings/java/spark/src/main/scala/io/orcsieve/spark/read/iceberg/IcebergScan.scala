@@ -18,14 +18,19 @@ private[read] final class IcebergScan(node: BatchScanExec) extends SupportsRunti
   private val stock = node.scan.asInstanceOf[SupportsRuntimeV2Filtering]
   private val memoryBytes = IcebergScan.settingsOf(node).taskMemoryBytes
   private val metrics = ScanMetrics.create(node.session.sparkContext)
+  @volatile private var isPruned = false
 
   override protected def readColumns: Seq[Attribute] = node.output
 
   override def readSchema(): StructType = stock.readSchema()
   override def filterAttributes(): Array[NamedReference] = stock.filterAttributes()
-  override def filter(predicates: Array[Predicate]): Unit = stock.filter(predicates)
   override def reportDriverMetrics(): Array[CustomTaskMetric] = stock.reportDriverMetrics()
   override def description(): String = s"${stock.description()} SieveFilters: ${shown.mkString("[", ", ", "]")}"
+
+  override def filter(predicates: Array[Predicate]): Unit = {
+    isPruned = true
+    stock.filter(predicates)
+  }
 
   override def supportedCustomMetrics(): Array[CustomMetric] =
     stock.supportedCustomMetrics() ++ SummedMetric.declared(metrics)
@@ -37,16 +42,27 @@ private[read] final class IcebergScan(node: BatchScanExec) extends SupportsRunti
   override def columnarSupportMode(): Scan.ColumnarSupportMode =
     if (node.supportsColumnar) Scan.ColumnarSupportMode.SUPPORTED else Scan.ColumnarSupportMode.UNSUPPORTED
 
-  override def toBatch: Batch = new NativeBatch(stock.toBatch)(stockReaders =>
-    if (isLeftToSpark) stockReaders
-    else new IcebergReaders(stockReaders, IcebergJob(conjuncts.toList, memoryBytes, metrics)))
+  override def toBatch: Batch = new NativeBatch(stock.toBatch, this)
+
+  /** Planning them again may ask where each file's blocks are, so it is done only after pruning. */
+  private[iceberg] def partitions(batch: Batch): Array[InputPartition] =
+    if (isPruned) batch.planInputPartitions() else node.inputPartitions.toArray
+
+  private[iceberg] def readers(batch: Batch): PartitionReaderFactory =
+    if (isLeftToSpark) batch.createReaderFactory()
+    else new IcebergReaders(batch.createReaderFactory(), IcebergJob(conjuncts.toList, memoryBytes, metrics))
 }
 
 /** Equal when Iceberg's are, so that exchanges and subqueries are shared as usual. */
-private final case class NativeBatch(stock: Batch)(readers: PartitionReaderFactory => PartitionReaderFactory)
-    extends Batch {
-  override def planInputPartitions(): Array[InputPartition] = stock.planInputPartitions()
-  override def createReaderFactory(): PartitionReaderFactory = readers(stock.createReaderFactory())
+private final class NativeBatch(private val stock: Batch, scan: IcebergScan) extends Batch {
+  override def planInputPartitions(): Array[InputPartition] = scan.partitions(stock)
+  override def createReaderFactory(): PartitionReaderFactory = scan.readers(stock)
+  override def hashCode: Int = stock.hashCode
+
+  override def equals(other: Any): Boolean = other match {
+    case batch: NativeBatch => stock == batch.stock
+    case _ => false
+  }
 }
 
 private[read] object IcebergScan {
