@@ -114,7 +114,9 @@ class IcebergHistoryTest {
       table.updateProperties().set("write.format.default", format).commit();
       String values =
           table.schema().columns().stream().map(this::valueOf).collect(Collectors.joining(", "));
-      sql("insert into %s select %s from range(%d, %d, 1, 1)", name, values, rows, rows + ROWS_PER_APPEND);
+      sql(
+          "insert into %s select %s from range(%d, %d, 1, 1)",
+          name, values, rows, rows + ROWS_PER_APPEND);
       rows += ROWS_PER_APPEND;
       if (!format.equals("orc")) {
         String added = load(name).currentSnapshot().summary().get("added-data-files");
@@ -139,7 +141,9 @@ class IcebergHistoryTest {
           String a = "'a', int(id % 10)";
           String b = "'b', concat('b', id % 20)";
           boolean startsWithA = column.type().asStructType().fields().get(0).name().equals("a");
-          return "if(id % 9 = 0, null, named_struct(" + (startsWithA ? a + ", " + b : b + ", " + a) + "))";
+          return "if(id % 9 = 0, null, named_struct("
+              + (startsWithA ? a + ", " + b : b + ", " + a)
+              + "))";
         default:
           return "concat('k', id)";
       }

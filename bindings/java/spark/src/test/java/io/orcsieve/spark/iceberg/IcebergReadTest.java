@@ -15,6 +15,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.orcsieve.spark.read.Sessions;
 import io.orcsieve.spark.read.Sessions.Run;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
@@ -23,9 +24,9 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.mapping.MappingUtil;
 import org.apache.iceberg.mapping.NameMappingParser;
 import org.apache.iceberg.spark.SparkTableUtil;
+import org.apache.iceberg.spark.SparkTableUtil.SparkPartition;
 import org.apache.iceberg.spark.actions.SparkActions;
 import org.apache.iceberg.types.Types;
-import org.apache.spark.sql.catalyst.TableIdentifier;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
@@ -104,22 +105,26 @@ class IcebergReadTest {
       assertEquals(Boolean.valueOf(vectorised), run.scans.get(0).supportsColumnar());
     }
     // Spark prunes partitions as the query runs.
-    Run pruned = same("select p.text from " + table + " p join t on part = t.id where t.text = 'k1'");
+    Run pruned =
+        same("select p.text from " + table + " p join t on part = t.id where t.text = 'k1'");
     assertEquals(4000, pruned.rows.size());
   }
 
   @Test
   void importedFilesFollowTheNameMapping() {
-    sql(
-        "create table imported using orc partitioned by (part) as select id, box, list, pairs,"
-            + " tiny, cast(text as char(8)) padded, int(id %% 2) part from t where id %% 997 > 0");
-    String table = create("disk.db.imported", "partitioned by (part)", 2, "select * from imported limit 0");
+    String query =
+        "select id, box, list, pairs, tiny, text, int(id % 2) part" + " from t where id % 997 > 0";
+    SPARK.sql(query).write().partitionBy("part").orc(Sessions.path("imported"));
+    String table = create("disk.db.imported", "partitioned by (part)", 2, query + " limit 0");
     Table loaded = load(table);
-    SparkTableUtil.importSparkTable(
-        SPARK, new TableIdentifier("imported"), loaded, Sessions.path("staging"));
-    String mapping =
-        NameMappingParser.toJson(
-            MappingUtil.create(loaded.schema()));
+    List<SparkPartition> folders = new ArrayList<>();
+    for (String part : Arrays.asList("0", "1")) {
+      String folder = Sessions.path("imported/part=" + part);
+      folders.add(new SparkPartition(Collections.singletonMap("part", part), folder, "orc"));
+    }
+    SparkTableUtil.importSparkPartitions(
+        SPARK, folders, loaded, loaded.spec(), Sessions.path("staging"));
+    String mapping = NameMappingParser.toJson(MappingUtil.create(loaded.schema()));
     loaded.updateProperties().set("schema.name-mapping.default", mapping).commit();
     sql("alter table %s rename column id to key", table);
     sql("alter table %s rename column box.a to z", table);
