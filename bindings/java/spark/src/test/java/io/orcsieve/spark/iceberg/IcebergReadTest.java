@@ -123,7 +123,7 @@ class IcebergReadTest {
       folders.add(new SparkPartition(Collections.singletonMap("part", part), folder, "orc"));
     }
     SparkTableUtil.importSparkPartitions(
-        SPARK, folders, loaded, loaded.spec(), Sessions.path("staging"));
+        SPARK, folders, loaded, loaded.spec(), Sessions.path("staging"), true, 1);
     String mapping = NameMappingParser.toJson(MappingUtil.create(loaded.schema()));
     loaded.updateProperties().set("schema.name-mapping.default", mapping).commit();
     sql("alter table %s rename column id to key", table);
