@@ -4,6 +4,8 @@ use std::{fmt, io};
 
 use arrow::error::ArrowError;
 
+use crate::SqlType;
+
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -162,7 +164,7 @@ impl From<ArrowError> for Error {
             ArrowError::IoError(_, source) => source.into(),
             ArrowError::ExternalError(source) => source.downcast().map_or_else(Self::invalid, |ours| *ours),
             ArrowError::OffsetOverflowError(_) => Self::limit(error),
-            _ => Self::invalid(error),
+            _ => Self::invalid(SqlType::in_message(&error.to_string())),
         }
     }
 }

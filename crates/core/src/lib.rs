@@ -35,6 +35,8 @@ mod settings;
 mod sizes;
 pub mod storage;
 mod table;
+#[doc(hidden)]
+pub mod time_format;
 pub mod write;
 
 pub use arrow;
@@ -45,6 +47,7 @@ pub use orc::rewrite::{Rewrite, StoredTimes};
 #[doc(hidden)]
 pub use orc::time::Calendar;
 pub use orc::{
+    column_values::ColumnValues,
     describe::{ColumnDescription, FileDescription, StripeDescription},
     file::OrcFile,
     writer::{Compression, OrcWriter, WriterOptions},
@@ -52,7 +55,12 @@ pub use orc::{
 pub use partition::of_table::SummaryOptions;
 pub use predicate::{AddressRanges, ColumnPath, Comparison, ListFile, Matcher, Predicate, Subscript, Value};
 pub use scan::{FileTask, Position, Scan, ScanMetrics, ScanMonitor, ScanOptions, Step};
+#[doc(hidden)]
+pub use schema::SqlType;
 pub use schema::{SchemaMatch, TimestampUnit, parse_schema};
+pub use table::{
+    FileSize, PartitionDescription, Table, TableColumnDescription, TableDescription, TableFile, TableOptions,
+    TableWarning,
+};
 #[doc(hidden)]
 pub use table::{ListedFile, Listing, hive::PartitionName};
-pub use table::{Table, TableFile, TableOptions};

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use datafusion_common::DataFusionError;
-use orcsieve::{Error, arrow::error::ArrowError};
+use orcsieve::{Error, SqlType, arrow::error::ArrowError};
 
 pub(crate) type Result<T> = std::result::Result<T, Fault>;
 
@@ -30,7 +30,7 @@ fn cause(message: &str) -> Fault {
     let end = ends.iter().filter_map(|end| line.find(end)).min().unwrap_or(line.len());
     let noise = ["Error during planning: ", "Execution error: ", "Internal error: "];
     let line = noise.iter().fold(line[..end].to_owned(), |line, noise| line.replace(noise, ""));
-    invalid(line.trim_end_matches(['.', ' ']))
+    invalid(SqlType::in_message(line.trim_end_matches(['.', ' '])))
 }
 
 impl From<DataFusionError> for Fault {

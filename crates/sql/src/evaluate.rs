@@ -59,7 +59,7 @@ impl Program {
 }
 
 /// The arrays are cast, since each file of a table can give a timestamp column a unit of its own.
-fn batch(schema: &SchemaRef, arrays: &[ArrayRef], rows: usize) -> Result<RecordBatch> {
+pub(crate) fn batch(schema: &SchemaRef, arrays: &[ArrayRef], rows: usize) -> Result<RecordBatch> {
     let columns = arrays.iter().zip(schema.fields());
     let columns = columns.map(|(array, field)| functions::strict_cast(array, field.data_type()));
     let options = RecordBatchOptions::new().with_row_count(Some(rows));
@@ -74,7 +74,7 @@ pub(crate) fn constant(expr: &Expr) -> Result<ScalarValue> {
     Ok(ScalarValue::try_from_array(&value?.into_array(1)?, 0)?)
 }
 
-fn physical(expr: &Expr, schema: &DFSchema) -> Result<PhysicalExprRef> {
+pub(crate) fn physical(expr: &Expr, schema: &DFSchema) -> Result<PhysicalExprRef> {
     expr.apply(|node| {
         if let Expr::Cast(Cast { field, .. }) | Expr::TryCast(TryCast { field, .. }) = node {
             growth::check_cast(field.data_type())?;

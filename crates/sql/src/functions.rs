@@ -74,7 +74,7 @@ fn names(function: &ScalarUDF) -> impl Iterator<Item = &str> {
     [function.name()].into_iter().chain(function.aliases().iter().map(String::as_str))
 }
 
-fn all() -> impl Iterator<Item = &'static Arc<ScalarUDF>> {
+pub(crate) fn all() -> impl Iterator<Item = &'static Arc<ScalarUDF>> {
     FAMILIES.iter().flat_map(|family| family.iter())
 }
 

@@ -98,29 +98,42 @@ impl Copies {
         self.constant_bytes * count + repeated.sum::<usize>()
     }
 
+    /// Takes the copies for `rows` from the allowance.
+    pub(crate) fn allow(&self, rows: &RecordBatch) -> Result<()> {
+        spend("constants and repeated columns", self.bytes(rows))
+    }
+
     /// `test` of all the rows of `batch`, on as many at a time as the allowance has room for.
     pub(crate) fn in_slices(
         &self,
         batch: &RecordBatch,
         test: impl Fn(&RecordBatch) -> Result<BooleanArray>,
     ) -> Result<BooleanArray> {
-        let (mut masks, mut first, mut slice_rows) = (Vec::new(), 0, batch.num_rows());
+        let masks = in_slices(batch.clone(), |slice| self.allow(slice).and_then(|()| test(slice)));
+        joined(&masks.collect::<Result<Vec<_>>>()?)
+    }
+}
+
+/// `work` on each slice of `batch`. A slice has as many rows as the allowance has room for.
+pub(crate) fn in_slices<T>(
+    batch: RecordBatch,
+    work: impl Fn(&RecordBatch) -> Result<T>,
+) -> impl Iterator<Item = Result<T>> {
+    let (mut first, mut slice_rows) = (0, batch.num_rows());
+    std::iter::from_fn(move || {
         while first < batch.num_rows() {
-            let slice = batch.slice(first, slice_rows.min(batch.num_rows() - first));
-            let rows = slice.num_rows();
+            let rows = slice_rows.min(batch.num_rows() - first);
             let allowed = if rows == 1 { ROW_BYTES } else { SLICE_BYTES };
-            let attempt =
-                || spend("constants and repeated columns", self.bytes(&slice)).and_then(|()| test(&slice));
-            match with_allowance(allowed, attempt) {
+            match with_allowance(allowed, || work(&batch.slice(first, rows))) {
                 (_, true) if rows > 1 => slice_rows = rows / 2,
-                (mask, _) => {
-                    masks.push(mask?);
+                (outcome, _) => {
                     first += rows;
+                    return Some(outcome);
                 }
             }
         }
-        joined(&masks)
-    }
+        None
+    })
 }
 
 fn joined(masks: &[BooleanArray]) -> Result<BooleanArray> {

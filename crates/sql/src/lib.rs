@@ -26,6 +26,7 @@ mod lists;
 mod literal;
 mod lower;
 mod plan;
+mod select;
 mod sizes;
 mod syntax;
 
@@ -40,6 +41,7 @@ use orcsieve::{
     },
 };
 
+pub use crate::select::SqlSelect;
 use crate::{columns::Columns, functions::Kernel, lists::Lists, plan::Planner};
 
 /// A parsed filter, which can be planned against any number of schemas.
@@ -122,7 +124,28 @@ impl SqlFilter {
     /// ```
     #[must_use]
     pub fn with_list_reader(self, reader: impl Fn(&str) -> Result<Vec<u8>> + Send + Sync + 'static) -> Self {
-        Self { lists: Arc::new(Lists::read_by(Box::new(reader))), ..self }
+        Self { lists: Arc::new(self.lists.read_by(Arc::new(reader))), ..self }
+    }
+
+    /// Lets a list be one column of a file, as in `VALUE_EXIST_IN_FILE(id, 'people.csv', 'id')`. `reader`
+    /// gets the path and the column's name, and gives its values; `orcsieve_inputs::read_column` is one.
+    ///
+    /// ```
+    /// # use std::sync::Arc;
+    /// # use orcsieve::arrow::array::{BooleanArray, Int32Array, RecordBatch};
+    /// let filter = orcsieve_sql::SqlFilter::parse("VALUE_EXIST_IN_FILE(port, 'services', 'port')")?
+    ///     .with_column_reader(|_path, _column| Ok(Arc::new(Int32Array::from(vec![80, 443]))));
+    /// let batch = RecordBatch::try_from_iter([("port", Arc::new(Int32Array::from(vec![22, 443])) as _)])?;
+    /// let mask = filter.to_predicate(&batch.schema())?.evaluate(&batch)?;
+    /// assert_eq!(mask, BooleanArray::from(vec![false, true]));
+    /// # Ok::<(), orcsieve::Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_column_reader(
+        self,
+        reader: impl Fn(&str, &str) -> Result<ArrayRef> + Send + Sync + 'static,
+    ) -> Self {
+        Self { lists: Arc::new(self.lists.with_columns_by(Arc::new(reader))), ..self }
     }
 
     /// The filter as a predicate over the columns of `schema`.

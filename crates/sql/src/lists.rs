@@ -1,4 +1,4 @@
-//! Files of one value a line, each read once.
+//! Files of one value a line, and columns of files, each read once.
 
 use std::{
     collections::HashMap,
@@ -15,19 +15,32 @@ use orcsieve::{
     },
 };
 
-use crate::{error::Result, literal};
+use crate::{
+    error::{Result, invalid},
+    literal,
+};
 
-/// What has been loaded so far, by path.
+/// Where a list is.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct ListName {
+    pub path: String,
+    /// `None` for a file of one value a line.
+    pub column: Option<String>,
+}
+
+/// What has been loaded so far.
 #[derive(Default)]
 pub(crate) struct Lists {
     /// Stands in for the local disk.
-    reader: Option<Box<Reader>>,
-    files: Cache<String, Arc<ListFile>>,
-    values: Cache<(String, DataType), ArrayRef>,
-    ranges: Cache<String, Arc<AddressRanges>>,
+    reader: Option<Arc<Reader>>,
+    column_reader: Option<Arc<ColumnReader>>,
+    files: Cache<ListName, Arc<ListFile>>,
+    values: Cache<(ListName, DataType), ArrayRef>,
+    ranges: Cache<ListName, Arc<AddressRanges>>,
 }
 
 type Reader = dyn Fn(&str) -> orcsieve::Result<Vec<u8>> + Send + Sync;
+type ColumnReader = dyn Fn(&str, &str) -> orcsieve::Result<ArrayRef> + Send + Sync;
 
 type Cache<K, V> = Mutex<HashMap<K, V>>;
 
@@ -44,22 +57,36 @@ fn cached<K: Eq + Hash, V: Clone>(
 }
 
 impl Lists {
-    pub(crate) fn read_by(reader: Box<Reader>) -> Self {
-        Self { reader: Some(reader), ..Self::default() }
+    pub(crate) fn read_by(&self, reader: Arc<Reader>) -> Self {
+        Self { reader: Some(reader), column_reader: self.column_reader.clone(), ..Self::default() }
     }
 
-    /// The values in the file at `path`, to compare with those of `data_type`.
-    pub(crate) fn values(&self, path: &str, data_type: &DataType) -> Result<ArrayRef> {
-        cached(&self.values, (path.into(), data_type.clone()), || values(&*self.file(path)?, data_type))
+    pub(crate) fn with_columns_by(&self, column_reader: Arc<ColumnReader>) -> Self {
+        Self { reader: self.reader.clone(), column_reader: Some(column_reader), ..Self::default() }
     }
 
-    /// The address ranges in the file at `path`.
-    pub(crate) fn ranges(&self, path: &str) -> Result<Arc<AddressRanges>> {
-        cached(&self.ranges, path.into(), || Ok(Arc::new(AddressRanges::from_list(&*self.file(path)?)?)))
+    /// The values of a list, to compare with those of `data_type`.
+    pub(crate) fn values(&self, name: &ListName, data_type: &DataType) -> Result<ArrayRef> {
+        cached(&self.values, (name.clone(), data_type.clone()), || values(&*self.file(name)?, data_type))
     }
 
-    fn file(&self, path: &str) -> Result<Arc<ListFile>> {
-        cached(&self.files, path.into(), || Ok(Arc::new(ListFile::parse(path, self.read(path)?)?)))
+    /// The address ranges of a list.
+    pub(crate) fn ranges(&self, name: &ListName) -> Result<Arc<AddressRanges>> {
+        cached(&self.ranges, name.clone(), || Ok(Arc::new(AddressRanges::from_list(&*self.file(name)?)?)))
+    }
+
+    fn file(&self, name: &ListName) -> Result<Arc<ListFile>> {
+        let path = &name.path;
+        let load = || match (&name.column, &self.column_reader) {
+            (None, _) => Ok(ListFile::parse(path, self.read(path)?)?),
+            (Some(column), Some(reader)) => {
+                Ok(ListFile::of_column(&format!("{path}: column `{column}`"), &reader(path, column)?)?)
+            }
+            (Some(_), None) => {
+                Err(invalid("a list cannot be a column of a file here; give one value a line"))
+            }
+        };
+        cached(&self.files, name.clone(), || load().map(Arc::new))
     }
 
     fn read(&self, path: &str) -> orcsieve::Result<Vec<u8>> {

@@ -227,22 +227,12 @@ pub(crate) fn to_scalar(value: Value) -> Result<ScalarValue> {
 /// A type as SQL names it.
 pub(crate) fn type_name(data_type: &DataType) -> String {
     let name = match data_type {
-        DataType::Int8 => "tinyint",
-        DataType::Int16 => "smallint",
-        DataType::Int32 => "int",
-        DataType::Int64 => "bigint",
-        DataType::Float32 => "float",
-        DataType::Float64 => "double",
-        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => "string",
-        DataType::Date32 => "date",
         DataType::Timestamp(..) => "timestamp",
-        DataType::Interval(_) | DataType::Duration(_) => "interval",
         DataType::List(_) => "array",
         DataType::Map(..) => "map",
         DataType::Struct(_) => "struct",
         DataType::Union(..) => "union",
-        DataType::Decimal128(precision, scale) => return format!("decimal({precision},{scale})"),
-        other => return other.to_string().to_lowercase(),
+        other => return orcsieve::SqlType(other).to_string(),
     };
     name.into()
 }

@@ -195,7 +195,7 @@ fn too_deep() -> Fault {
         .into()
 }
 
-fn bad_syntax(error: ParserError) -> Fault {
+pub(crate) fn bad_syntax(error: ParserError) -> Fault {
     match error {
         ParserError::RecursionLimitExceeded => too_deep(),
         ParserError::ParserError(message) | ParserError::TokenizerError(message) => {
@@ -208,6 +208,36 @@ fn bad_syntax(error: ParserError) -> Fault {
 
 /// Parses one expression, and nothing after it.
 pub(crate) fn parse(sql: &str) -> Result<Expr> {
+    parse_with(sql, |parser| {
+        match &parser.peek_token_ref().token {
+            Token::EOF => return Err(invalid("the filter is empty")),
+            Token::Word(word) if matches!(word.keyword, Keyword::SELECT | Keyword::WHERE) => {
+                return Err(invalid("a filter is only the condition that would follow WHERE"));
+            }
+            _ => {}
+        }
+        let expr = expression(parser)?;
+        match parser.peek_token_ref().token {
+            Token::EOF => Ok(expr),
+            _ => parser.expected_ref("the end of the filter", parser.peek_token_ref()).map_err(bad_syntax),
+        }
+    })
+}
+
+/// The expression that comes next.
+pub(crate) fn expression(parser: &mut Parser) -> Result<Expr> {
+    let mut expr = parser.parse_expr().map_err(bad_syntax)?;
+    match VisitMut::visit(&mut expr, &mut Shape { path: Vec::new() }) {
+        ControlFlow::Break(fault) => Err(fault),
+        ControlFlow::Continue(()) => Ok(expr),
+    }
+}
+
+/// Lets `read` parse `sql`, within the limits on its size.
+pub(crate) fn parse_with<T: Send>(
+    sql: &str,
+    read: impl FnOnce(&mut Parser) -> Result<T> + Send,
+) -> Result<T> {
     let tokens = Tokenizer::new(&FilterDialect::default(), sql.trim_start_matches('\u{feff}'))
         .tokenize_with_location();
     let tokens = tokens.map_err(|error| bad_syntax(error.into()))?;
@@ -226,22 +256,7 @@ pub(crate) fn parse(sql: &str) -> Result<Expr> {
     on_own_stack(structure * STACK_BYTES_PER_TOKEN, || {
         let dialect = FilterDialect { attempts_left: Cell::new(tokens.len() * 8 + 1000) };
         let parser = Parser::new(&dialect).with_recursion_limit(MAX_DEPTH);
-        let mut parser = parser.with_tokens_with_locations(tokens);
-        match &parser.peek_token_ref().token {
-            Token::EOF => return Err(invalid("the filter is empty")),
-            Token::Word(word) if matches!(word.keyword, Keyword::SELECT | Keyword::WHERE) => {
-                return Err(invalid("a filter is only the condition that would follow WHERE"));
-            }
-            _ => {}
-        }
-        let mut expr = parser.parse_expr().map_err(bad_syntax)?;
-        if parser.peek_token_ref().token != Token::EOF {
-            return parser.expected_ref("the end of the filter", parser.peek_token_ref()).map_err(bad_syntax);
-        }
-        match VisitMut::visit(&mut expr, &mut Shape { path: Vec::new() }) {
-            ControlFlow::Break(fault) => Err(fault),
-            ControlFlow::Continue(()) => Ok(expr),
-        }
+        read(&mut parser.with_tokens_with_locations(tokens))
     })
 }
 

@@ -1,8 +1,12 @@
 //! What a file is made of, for people who want to know why it reads as it does.
 
+use arrow::datatypes::FieldRef;
+use serde_json::{Value, json};
+
 use crate::{
-    OrcFile, Result,
+    ColumnValues, OrcFile, Result,
     orc::{
+        column_values::ValueTally,
         format::{Tail, proto::StreamKind},
         time::Calendar,
     },
@@ -68,6 +72,61 @@ pub struct ColumnDescription {
     pub dictionary_stripes: u64,
     /// Whether its true values are encrypted.
     pub encrypted: bool,
+    /// Its nulls and bounds.
+    pub values: ColumnValues,
+}
+
+impl ColumnDescription {
+    /// The stored size of its values, row indexes and bloom filters.
+    pub fn size_bytes(&self) -> u64 {
+        self.data_bytes + self.index_bytes + self.bloom_filter_bytes
+    }
+}
+
+impl FileDescription {
+    /// As `orcsieve inspect --json` prints it, for the `file` that this describes.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    pub fn to_json(&self, file: &OrcFile) -> Value {
+        let columns = self.columns.iter().map(|column| {
+            column.values.add_to_json(json!({
+                "name": column.name,
+                "type": column.type_name,
+                "bytes": column.size_bytes(),
+                "share": column.size_bytes() as f64 / file.size_bytes() as f64,
+                "data_bytes": column.data_bytes,
+                "index_bytes": column.index_bytes,
+                "bloom_filter_bytes": column.bloom_filter_bytes,
+                "bloom_filter": column.bloom_filter_bytes > 0,
+                "dictionary_stripes": column.dictionary_stripes,
+                "encrypted": column.encrypted,
+            }))
+        });
+        let stripes = self.stripes.iter().map(|stripe| {
+            json!({
+                "offset": stripe.offset,
+                "bytes": stripe.size_bytes,
+                "rows": stripe.rows,
+                "writer_time_zone": stripe.writer_time_zone,
+            })
+        });
+        json!({
+            "file": file.name(),
+            "bytes": file.size_bytes(),
+            "rows": file.rows(),
+            "schema": self.schema,
+            "format_version": self.format_version,
+            "writer": self.writer,
+            "writer_version": self.writer_version,
+            "compression": self.compression,
+            "compression_block_bytes": self.compression_block_bytes,
+            "row_index_stride": self.row_index_stride,
+            "hybrid_calendar": self.hybrid_calendar,
+            "columns": columns.collect::<Value>(),
+            "stripes": stripes.collect::<Value>(),
+        })
+    }
 }
 
 /// The ids of a column and of those nested in it, which follow it.
@@ -99,13 +158,20 @@ impl OrcFile {
     /// ```
     pub fn describe(&self) -> Result<FileDescription> {
         let (tail, top) = (&self.tail, top_columns(&self.tail));
-        let column = |&(name, id): &(&str, usize)| ColumnDescription {
+        let values = |field: &FieldRef, id: usize| {
+            let mut tally = ValueTally::new(field);
+            tally.add_stored(self, id, field.data_type());
+            tally.finish()
+        };
+        let column = |(&(name, id), field): (&(&str, usize), &FieldRef)| ColumnDescription {
+            values: values(field, id),
             name: name.to_owned(),
             type_name: type_text(tail, id),
             encrypted: subtree(tail, id).any(|id| tail.columns[id].encrypted),
             ..ColumnDescription::default()
         };
-        let (mut columns, mut stripes): (Vec<_>, _) = (top.iter().map(column).collect(), Vec::new());
+        let (mut columns, mut stripes): (Vec<_>, _) =
+            (top.iter().zip(self.stored_schema.fields()).map(column).collect(), Vec::new());
         for (extent, stripe) in tail.stripes.iter().zip(self.stripes()) {
             let stripe = stripe?;
             for (column, ids) in columns.iter_mut().zip(top.iter().map(|(_, id)| subtree(tail, *id))) {

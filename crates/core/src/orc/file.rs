@@ -141,7 +141,7 @@ impl OrcFile {
 
     fn scan_task(&self, task: FileTask, options: &ScanOptions) -> Result<Scan> {
         let file = self.clone();
-        Scan::over(self.schema(options)?, vec![task], Box::new(move |_, _, _| Ok(file.clone())), options)
+        Scan::over(self.schema(options)?, vec![task], Arc::new(move |_, _, _| Ok(file.clone())), options)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The ORC format: its layout, codecs and encodings, and the readers and writers of its columns.
 
 pub(crate) mod blooms;
+pub(crate) mod column_values;
 pub(crate) mod compression;
 pub(crate) mod describe;
 pub(crate) mod encoding;

@@ -8,7 +8,7 @@ use arrow::compute::{cast, take};
 use arrow::datatypes::{ArrowNativeType, DataType, Float64Type, TimeUnit};
 
 use super::wire::{Reader, Writer};
-use crate::{Error, Result};
+use crate::{Error, Result, SqlType};
 
 const MILLISECONDS_A_DAY: i64 = 86_400_000;
 
@@ -147,7 +147,9 @@ impl Column {
             T::Utf8 | T::LargeUtf8 | T::Binary | T::LargeBinary | T::BinaryView | T::FixedSizeBinary(_) => {
                 Values::Bytes(cast(array, &T::LargeBinary)?.as_binary().clone())
             }
-            other => return Err(Error::unsupported(format!("values of type {other} have no order"))),
+            other => {
+                return Err(Error::unsupported(format!("values of type {} have no order", SqlType(other))));
+            }
         };
         Ok(Self { values, nulls: array.nulls().filter(|nulls| nulls.null_count() > 0).cloned() })
     }

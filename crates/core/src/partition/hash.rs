@@ -8,7 +8,7 @@ use arrow::datatypes::DataType;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::column::{Column, KeyType, Values, unpack};
-use crate::{Error, Result};
+use crate::{Error, Result, SqlType};
 
 const NULL: u64 = 0;
 
@@ -108,7 +108,10 @@ pub(super) fn per_list(array: &ArrayRef, measure: Measure, fold: impl Fn(&[u64])
             return per_list(&cast(array, &DataType::LargeList(item.clone()))?, measure, fold);
         }
         other => {
-            return Err(Error::unsupported(format!("rows with a column of type {other} are not supported")));
+            return Err(Error::unsupported(format!(
+                "rows with a column of type {} are not supported",
+                SqlType(other)
+            )));
         }
     };
     // A slice of a list array still holds all the items of the whole.

@@ -6,7 +6,7 @@ use arrow::datatypes::{DataType, Schema};
 use super::column::{Column, KeyType};
 use super::wire::{Reader, Writer};
 use crate::{
-    Error, Result, find_columns,
+    Error, Result, SqlType, find_columns,
     names::{Names, unknown},
 };
 
@@ -30,7 +30,7 @@ impl KeyColumn {
     pub fn new(name: impl Into<String>, data_type: &DataType) -> Result<Self> {
         let name = name.into();
         let key_type = KeyType::of(data_type).ok_or_else(|| {
-            Error::invalid(format!("column `{name}` cannot be a key: its type is {data_type}"))
+            Error::invalid(format!("column `{name}` cannot be a key: its type is {}", SqlType(data_type)))
         })?;
         Ok(Self { name, key_type, descending: false, nulls_first: true })
     }
@@ -62,7 +62,13 @@ impl KeyColumn {
         self.nulls_first
     }
 
-    fn parse(schema: &Schema, names: &Names, text: &str) -> Result<Self> {
+    /// `text` without its direction and place of nulls.
+    pub(crate) fn name_in<'a>(schema: &Schema, text: &'a str) -> &'a str {
+        Self::split(&Names::of(schema.fields()), text).0
+    }
+
+    /// The name in `text`, whether it is descending, and whether nulls come first if it says so.
+    fn split<'a>(names: &Names, text: &'a str) -> (&'a str, bool, Option<bool>) {
         let (mut name, mut descending, mut nulls_first) = (text, false, None);
         if !matches!(names.find(text, false), Ok(Some(_))) {
             name = text.trim();
@@ -78,6 +84,11 @@ impl KeyColumn {
                 name = strip_word(name, "asc").unwrap_or(name);
             }
         }
+        (name, descending, nulls_first)
+    }
+
+    fn parse(schema: &Schema, names: &Names, text: &str) -> Result<Self> {
+        let (name, descending, nulls_first) = Self::split(names, text);
         let field = schema.field(names.find(name, false)?.ok_or_else(|| unknown(schema.fields(), name))?);
         let column = Self::new(field.name(), field.data_type())?;
         Ok(column.with_descending(descending).with_nulls_first(nulls_first.unwrap_or(!descending)))
@@ -85,7 +96,7 @@ impl KeyColumn {
 
     fn bind(&self, array: &ArrayRef) -> Result<Column> {
         if KeyType::of(array.data_type()) != Some(self.key_type) {
-            let (name, expected, found) = (&self.name, self.key_type, array.data_type());
+            let (name, expected, found) = (&self.name, self.key_type, SqlType(array.data_type()));
             return Err(Error::invalid(format!("key column `{name}` must be {expected}, but it is {found}")));
         }
         Column::new(array)

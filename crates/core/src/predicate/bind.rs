@@ -20,7 +20,7 @@ use super::{
     tuples::TupleSet,
 };
 use crate::{
-    Error, Result,
+    Error, Result, SqlType,
     names::{self, Names},
     orc::reader::Slot,
 };
@@ -292,12 +292,15 @@ impl<'a> Binder<'a> {
             Condition::InList(values) => (set(data_type, values)?, values.contains(&Value::Null)),
             Condition::InArray(values) => (array_set(data_type, values)?, values.logical_null_count() > 0),
             Condition::Like(_) | Condition::Regex(_) if !is_text => {
-                return Err(Error::invalid(format!("a pattern needs a string, not {data_type}")));
+                return Err(Error::invalid(format!("a pattern needs a string, not {}", SqlType(data_type))));
             }
             Condition::Like(pattern) => (Test::Pattern(Pattern::like(pattern)?), false),
             Condition::Regex(pattern) => (Test::Pattern(Pattern::regex(pattern)?), false),
             Condition::InAddressRanges(_) if !is_text => {
-                return Err(Error::invalid(format!("an IP address is a string or binary, not {data_type}")));
+                return Err(Error::invalid(format!(
+                    "an IP address is a string or binary, not {}",
+                    SqlType(data_type)
+                )));
             }
             Condition::InAddressRanges(ranges) => {
                 return self.addresses(slot, ranges, *data_type != DataType::Binary);
@@ -305,7 +308,7 @@ impl<'a> Binder<'a> {
             Condition::Element(key, test) => (element_test(data_type, key, test, depth)?, false),
             Condition::ContainsAny(values) => {
                 let DataType::List(element) = data_type else {
-                    return Err(Error::invalid(format!("{data_type} is no array")));
+                    return Err(Error::invalid(format!("{} is no array", SqlType(data_type))));
                 };
                 (Test::AnyElement(Box::new(set(element.data_type(), values)?)), false)
             }
@@ -347,7 +350,7 @@ fn chain(predicate: &Predicate, and: bool) -> Vec<&Predicate> {
 }
 
 fn mismatch(data_type: &DataType, value: &Value) -> Error {
-    Error::invalid(format!("{data_type} cannot be compared with {value}"))
+    Error::invalid(format!("{} cannot be compared with {value}", SqlType(data_type)))
 }
 
 fn bytes_of<'v>(data_type: &DataType, value: &'v Value) -> Result<&'v [u8]> {
@@ -386,8 +389,8 @@ pub(super) fn range(data_type: &DataType, comparison: Comparison, value: &Value)
 
 fn set(data_type: &DataType, values: &[Value]) -> Result<Test> {
     let values = values.iter().filter(|value| **value != Value::Null);
-    let domain =
-        Domain::of(data_type).ok_or_else(|| Error::invalid(format!("IN cannot compare {data_type}")))?;
+    let domain = Domain::of(data_type)
+        .ok_or_else(|| Error::invalid(format!("IN cannot compare {}", SqlType(data_type))))?;
     if domain == Domain::Bytes {
         let values = values.map(|value| bytes_of(data_type, value)).collect::<Result<Vec<_>>>()?;
         return Ok(Test::ByteSet(ByteSet::new(BinaryArray::from_iter_values(values))));
@@ -417,8 +420,13 @@ fn array_set(data_type: &DataType, values: &ArrayRef) -> Result<Test> {
         return Ok(Test::KeySet(KeySet::of_integers(integers.values())));
     }
     // Messages name the list's type, never one of its values.
-    let mismatch =
-        |_| Error::invalid(format!("{data_type} cannot be compared with a list of {}", values.data_type()));
+    let mismatch = |_| {
+        Error::invalid(format!(
+            "{} cannot be compared with a list of {}",
+            SqlType(data_type),
+            SqlType(values.data_type())
+        ))
+    };
     let mut values = values_of(values).map_err(mismatch)?.peekable();
     // A list without values suits any column that `IN` does.
     if values.peek().is_none() { set(data_type, &[]) } else { key_set(data_type, values) }.map_err(mismatch)

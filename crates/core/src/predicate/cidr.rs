@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use arrow::array::{Array, AsArray, BooleanArray};
 
 use super::ListFile;
-use crate::{Error, Result};
+use crate::{Error, Result, SqlType};
 
 /// More ranges than this are not worth testing as text prefixes first.
 const MAX_PREFIXES: usize = 8;
@@ -114,7 +114,10 @@ impl AddressRanges {
         } else if let Some(binaries) = values.as_binary_opt::<i32>() {
             Ok(BooleanArray::from_unary(binaries, |bytes| is_inside(packed_address(bytes))))
         } else {
-            Err(Error::invalid(format!("an IP address is a string or binary, not {}", values.data_type())))
+            Err(Error::invalid(format!(
+                "an IP address is a string or binary, not {}",
+                SqlType(values.data_type())
+            )))
         }
     }
 

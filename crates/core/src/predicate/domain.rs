@@ -13,7 +13,7 @@ use arrow::{
 
 use super::Value;
 use crate::{
-    Error, Result,
+    Error, Result, SqlType,
     orc::{
         reader::plain,
         time::{NANOS_PER_SECOND, SECONDS_PER_DAY, nanos_per},
@@ -93,7 +93,7 @@ pub(super) fn float_key(value: f64) -> i64 {
 }
 
 /// The float that has this key.
-fn float_of(key: i128) -> f64 {
+pub(crate) fn float_of(key: i128) -> f64 {
     let magnitude = u64::try_from(key.unsigned_abs()).map_or(f64::NAN, f64::from_bits);
     if key < 0 { -magnitude } else { magnitude }
 }
@@ -202,7 +202,8 @@ impl Domain {
 
 /// The values of an array that holds no strings, without its nulls.
 pub(super) fn values_of(array: &ArrayRef) -> Result<impl Iterator<Item = Value>> {
-    let unsupported = || Error::invalid(format!("a list of {} values cannot be compared", array.data_type()));
+    let unsupported =
+        || Error::invalid(format!("a list of {} values cannot be compared", SqlType(array.data_type())));
     let domain =
         Domain::of(array.data_type()).filter(|domain| *domain != Domain::Bytes).ok_or_else(unsupported)?;
     let keys = keys_of(&plain(array)?)?;

@@ -5,9 +5,12 @@
 
 use std::{borrow::Cow, fmt::Display};
 
-use arrow::array::{StringArray, StringBuilder};
+use arrow::{
+    array::{Array, ArrayRef, AsArray, StringArray, StringBuilder},
+    datatypes::DataType,
+};
 
-use crate::{Error, Result};
+use crate::{Error, Result, SqlType, orc::writer::cast_strictly};
 
 /// Arrow's string arrays have 32-bit offsets.
 const MAX_FILE_BYTES: u64 = i32::MAX as u64;
@@ -24,9 +27,15 @@ const OTHER_QUOTES: [(&str, char); 4] = [("'", '\''), ("‘", '’'), ("“", '�
 #[doc(hidden)]
 pub struct ListFile {
     name: String,
-    /// Checked, and without empty columns. Entries are cut from it when they are asked for.
-    text: String,
+    entries: Entries,
     entry_count: usize,
+}
+
+enum Entries {
+    /// Checked, and without empty columns. Entries are cut from it when they are asked for.
+    Lines(String),
+    /// The values of a column as text, exactly as they are.
+    Column { texts: StringArray, had_floats: bool },
 }
 
 impl ListFile {
@@ -53,18 +62,50 @@ impl ListFile {
             return Err(Error::invalid("the list is empty").at(name));
         }
         refuse_rare_separators(name, &text, entry_count)?;
-        Ok(Self { name: name.into(), text, entry_count })
+        Ok(Self { name: name.into(), entries: Entries::Lines(text), entry_count })
     }
 
-    /// Each entry, after the number of its line.
-    fn numbered_entries(&self) -> impl Iterator<Item = (u32, Cow<'_, str>)> {
-        filled_lines(&self.text).filter_map(|(number, line)| {
+    /// The values of `column` that are not null. Errors start with `name`.
+    pub fn of_column(name: &str, column: &ArrayRef) -> Result<Self> {
+        let data_type = column.data_type();
+        let texts = cast_strictly(column, &DataType::Utf8).ok().filter(|_| !data_type.is_nested());
+        let Some(texts) = texts.map(|texts| texts.as_string::<i32>().clone()) else {
+            return Err(
+                Error::invalid(format!("its values of type {} make no list", SqlType(data_type))).at(name)
+            );
+        };
+        match texts.len() - texts.null_count() {
+            0 => Err(Error::invalid("the list is empty").at(name)),
+            entry_count => {
+                let entries = Entries::Column { texts, had_floats: data_type.is_floating() };
+                Ok(Self { name: name.into(), entries, entry_count })
+            }
+        }
+    }
+
+    /// An error about the entry that has this `number`.
+    fn fault(&self, number: u32, cause: impl Display) -> Error {
+        match self.entries {
+            Entries::Lines(_) => fault(&self.name, number, cause),
+            Entries::Column { .. } => Error::invalid(format!("{}: row {number}: {cause}", self.name)),
+        }
+    }
+
+    /// Each entry, after the number of its line or row.
+    fn numbered_entries(&self) -> Box<dyn Iterator<Item = (u32, Cow<'_, str>)> + '_> {
+        let text = match &self.entries {
+            Entries::Lines(text) => text,
+            Entries::Column { texts, .. } => {
+                return Box::new((1..).zip(texts).filter_map(|(row, text)| Some((row, text?.into()))));
+            }
+        };
+        Box::new(filled_lines(text).filter_map(|(number, line)| {
             let entry = match line.strip_prefix('"') {
                 Some(rest) => inside_quotes(rest).ok()?,
                 None => line.into(),
             };
             (!entry.is_empty()).then_some((number, entry))
-        })
+        }))
     }
 
     /// The entries, for the caller to read as values. See [`ListFile::refuse_unreadable`].
@@ -74,11 +115,18 @@ impl ListFile {
 
     /// The entries, to compare with text. A header cannot be told from them, so it is one of them.
     pub fn texts(&self) -> Result<StringArray> {
-        let mut texts = StringBuilder::with_capacity(self.entry_count, self.text.len());
+        let size_bytes = match &self.entries {
+            Entries::Lines(text) => text.len(),
+            Entries::Column { had_floats: true, .. } => {
+                return Err(Error::invalid("its floats cannot be compared with text").at(&self.name));
+            }
+            Entries::Column { texts, .. } => texts.values().len(),
+        };
+        let mut texts = StringBuilder::with_capacity(self.entry_count, size_bytes);
         for (number, entry) in self.numbered_entries() {
             if is_rounded_number(&entry) {
                 let cause = "a long number with an exponent, whose last digits a spreadsheet has dropped";
-                return Err(fault(&self.name, number, cause));
+                return Err(self.fault(number, cause));
             }
             texts.append_value(entry);
         }
@@ -105,11 +153,12 @@ impl ListFile {
         expected: &str,
     ) -> Result<()> {
         // With a digit, it could be a mistyped number, date or address.
-        let may_have_header = self.entry_count > 1
+        let may_have_header = matches!(self.entries, Entries::Lines(_))
+            && self.entry_count > 1
             && self.entries().next().is_some_and(|first| !first.contains(char::is_numeric));
         let refused = unreadable.into_iter().find(|&position| position > 0 || !may_have_header);
         match refused.and_then(|position| self.numbered_entries().nth(position)) {
-            Some((line, _)) => Err(fault(&self.name, line, format_args!("not {expected}"))),
+            Some((line, _)) => Err(self.fault(line, format_args!("not {expected}"))),
             None => Ok(()),
         }
     }

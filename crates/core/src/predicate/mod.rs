@@ -24,13 +24,13 @@ mod tuples;
 
 pub(crate) use bind::{Binder, Conjunct, Expr, Leaf, Test};
 pub use cidr::AddressRanges;
-pub(crate) use domain::Domain;
+pub(crate) use domain::{Domain, float_of};
 pub use elements::Subscript;
 pub(crate) use evaluate::{DictionaryResults, true_rows};
 pub use list_file::ListFile;
 pub use matcher::Matcher;
 pub(crate) use matcher::may_match;
 pub(crate) use spans::{Span, Spans, Values};
-pub(crate) use statistics::{Level, Summary, bloom_hashes};
+pub(crate) use statistics::{Bounds, Level, Recorded, Summary, bloom_hashes};
 pub use tree::{ColumnPath, Comparison, Predicate, Value};
 pub(crate) use truth::Truth;

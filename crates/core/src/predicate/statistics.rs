@@ -56,16 +56,54 @@ impl Summary {
         let in_struct = !std::ptr::eq(shape, shape.leaf());
         let uncounted = stored.has_null == Some(false) && !(in_struct && level == Level::RowGroup);
         let may_have_value = stored.number_of_values != Some(0) || uncounted;
-        let bounds = bounds(tail, shape.leaf(), column, &stored).filter(|bounds| match bounds {
-            _ if stored.number_of_values == Some(0) => false,
-            Bounds::Keys(min, max) => min <= max,
-            Bounds::Bytes(min, max) => min <= max,
-        });
+        let bounds =
+            bounds(tail, shape.leaf(), column, &stored, Purpose::Pruning).filter(|bounds| match bounds {
+                _ if stored.number_of_values == Some(0) => false,
+                Bounds::Keys(min, max) => min <= max,
+                Bounds::Bytes(min, max) => min <= max,
+            });
         Self { may_have_null, may_have_value, bounds }
     }
 }
 
-fn bounds(tail: &Tail, shape: &Shape, column: usize, stored: &ColumnStatistics) -> Option<Bounds> {
+/// What a file's own statistics say of a top-level column, to show to a person.
+#[derive(Default)]
+pub(crate) struct Recorded {
+    pub nulls: Option<u64>,
+    /// Those of timestamps lack the slack that pruning needs, if their zone is sure.
+    pub bounds: Option<Bounds>,
+}
+
+impl Recorded {
+    pub fn of(tail: &Tail, shape: &Shape) -> Self {
+        let Some(column) = shape.leaf_column() else { return Self::default() };
+        let encoded = tail.statistics.get(column);
+        let summary = Summary::new(tail, shape, encoded, tail.rows, Level::Merged);
+        let is_trusted =
+            tail.columns[column].kind != TypeKind::Union && trust::statistics(tail, column, Level::Merged);
+        let stored = encoded.and_then(|encoded| ColumnStatistics::decode(encoded.clone()).ok());
+        let Some(stored) = stored.filter(|_| is_trusted) else { return Self::default() };
+        let values = stored.number_of_values.filter(|values| *values > 0 || !summary.may_have_value);
+        Self {
+            nulls: values.and_then(|values| tail.rows.checked_sub(values)),
+            bounds: summary.bounds.and_then(|_| bounds(tail, shape, column, &stored, Purpose::Showing)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Pruning,
+    Showing,
+}
+
+fn bounds(
+    tail: &Tail,
+    shape: &Shape,
+    column: usize,
+    stored: &ColumnStatistics,
+    purpose: Purpose,
+) -> Option<Bounds> {
     if !trust::bounds(tail, column) {
         return None;
     }
@@ -150,6 +188,7 @@ fn bounds(tail: &Tail, shape: &Shape, column: usize, stored: &ColumnStatistics) 
             let exact_zone = !rezoned && trust::zone_of_bounds(tail);
             let widened = |millis: i64, direction: i128| {
                 let day = millis.div_euclid(SECONDS_PER_DAY * 1000);
+                let direction = if purpose == Purpose::Showing && exact_zone { 0 } else { direction };
                 // Bounds are whole milliseconds, and a time just before 1970 reads a second late.
                 // Writers and readers can disagree about zones and calendars long ago.
                 let slack_seconds = if exact_zone && day > -25_000 { 1 } else { 2 * SECONDS_PER_DAY };
@@ -224,7 +263,7 @@ mod tests {
         let fields = file.stored_schema.fields();
         let shape =
             Shape::new(&file.tail, fields, Some((0, fields[0].data_type())), &ShapeOptions::default());
-        bounds(&file.tail, &shape.unwrap(), 0, stored)
+        bounds(&file.tail, &shape.unwrap(), 0, stored, Purpose::Pruning)
     }
 
     #[test]

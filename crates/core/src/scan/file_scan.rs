@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeSet, HashMap},
     ops::Range,
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, atomic::Ordering::Relaxed},
 };
 
 use bytes::Bytes;
@@ -120,6 +120,10 @@ impl FileScan {
                 counters.stripes_pruned.add(1);
                 continue;
             };
+            if conjuncts.is_empty() && query.only_counts.load(Relaxed) {
+                query.rows_settled.add(self.selection.count(&rows));
+                continue;
+            }
             let start = Position { task: self.task, row: rows.start };
             let selection = self.selection.clone();
             jobs.push(StripeJob {

@@ -17,10 +17,11 @@ mod query;
 mod queue;
 mod schedule;
 mod task;
+mod top;
 mod window;
 mod work;
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use arrow::{
     array::{BooleanArray, RecordBatch},
@@ -34,7 +35,7 @@ pub use options::ScanOptions;
 pub use position::Position;
 pub use task::FileTask;
 
-use self::{position::Rows, query::Query, schedule::Schedule, work::Output};
+use self::{position::Rows, query::Query, schedule::Schedule, top::Top, work::Output};
 use crate::{
     Error, ErrorKind, OrcFile, Result,
     orc::compression::Pool,
@@ -44,7 +45,7 @@ use crate::{
 };
 
 /// Opens the file of a task, given with its number. It counts what it reads on the meter.
-pub(crate) type Open = Box<dyn Fn(usize, &FileTask, Arc<Meter>) -> Result<OrcFile> + Send + Sync>;
+pub(crate) type Open = Arc<dyn Fn(usize, &FileTask, Arc<Meter>) -> Result<OrcFile> + Send + Sync>;
 
 /// What a scan has for its caller next.
 #[derive(Debug)]
@@ -63,7 +64,9 @@ pub enum Step {
 /// Iterate over it for the batches, or, with
 /// [mask columns](ScanOptions::with_mask_columns), call [`Scan::step`]. Dropping it stops its work.
 pub struct Scan {
+    /// Under an order, it gives the keys of the rows to `top`.
     query: Arc<Query>,
+    top: Option<Top>,
     index_use: IndexUse,
     state: State,
     /// Rows that did not fit in the last batch.
@@ -95,7 +98,7 @@ impl Scan {
         let open = move |_, task: &FileTask, meter| {
             OrcFile::open_on(Storage::new(file_system.open(task.file())?, meter), &pool)
         };
-        Self::over(Arc::new(schema.clone()), tasks, Box::new(open), options)
+        Self::over(Arc::new(schema.clone()), tasks, Arc::new(open), options)
     }
 
     pub(crate) fn over(
@@ -117,7 +120,11 @@ impl Scan {
         if let Some(split) = &options.split {
             tasks = tasks.into_iter().map(|task| task.within(split)).collect();
         }
-        let mut query = Query::new(schema, tasks, open, options)?;
+        let (top, mut query) = if options.order.is_empty() {
+            (None, Query::new(schema, tasks, open, options)?)
+        } else {
+            Top::new(schema, tasks, open, options).map(|(top, query)| (Some(top), query))?
+        };
         let Query { schema, slots, conjuncts, tasks, .. } = &mut query;
         let index_use = narrow(BoundFilter { schema, options, slots, conjuncts }, tasks);
         let query = Arc::new(query);
@@ -128,7 +135,7 @@ impl Scan {
         query.counters.files_total.add(query.tasks.len());
         query.counters.bytes_total.add(query.tasks.iter().map(FileTask::size_bytes).sum::<u64>());
         let state = State::Running(Schedule::new(query.clone()));
-        Ok(Self { state, query, index_use, rest: None, reached: Position::default(), probe_rows: None })
+        Ok(Self { state, query, top, index_use, rest: None, reached: Position::default(), probe_rows: None })
     }
 
     /// Adds to the figures what was read for this scan before it began.
@@ -138,7 +145,7 @@ impl Scan {
 
     /// The schema of the result's batches.
     pub fn schema(&self) -> SchemaRef {
-        self.query.output.schema.clone()
+        self.top.as_ref().map_or(&self.query.output.schema, |top| &top.schema).clone()
     }
 
     /// The schema of probes, if the scan has mask columns.
@@ -148,7 +155,7 @@ impl Scan {
 
     /// Which part of the filter runs at which stage, as lines of text for a person.
     pub fn explain(&self) -> String {
-        self.query.explain(&self.index_use)
+        self.query.explain(&self.index_use) + self.top.as_ref().map_or("", |top| &top.description)
     }
 
     /// What the table's index did for this scan, before it began. Show its [warning](IndexUse::warning), if any.
@@ -221,6 +228,13 @@ impl Scan {
             State::Failed(kind) => return Err(Error::new(*kind, "the scan has already failed")),
             _ => return Ok(Step::Done),
         };
+        if let Some(top) = &mut self.top {
+            let step = top.step(&self.query, schedule, allowed)?;
+            if let Step::Batch(batch) = &step {
+                rows_out.add(batch.num_rows());
+            }
+            return Ok(step);
+        }
         self.query.meter.check_cancelled()?;
         let mut rows = match self.rest.take() {
             Some(rest) => rest,
@@ -239,6 +253,35 @@ impl Scan {
         self.rest = (rows.remaining() > 0).then_some(rows);
         rows_out.add(batch.num_rows());
         Ok(Step::Batch(batch))
+    }
+
+    /// How many rows the scan has yet to give. A stripe whose statistics or partition values show that all its
+    /// rows pass the filter is not opened. Give the scan [no columns](ScanOptions::with_columns), so that
+    /// it reads only the filter's.
+    ///
+    /// ```
+    /// # use std::sync::Arc;
+    /// # use orcsieve::{arrow::array::{ArrayRef, Int64Array, RecordBatch}, write::{Job, Target}};
+    /// # let ids: ArrayRef = Arc::new(Int64Array::from_iter_values(0..5));
+    /// # let scratch = tempfile::tempdir()?;
+    /// # Job::default().run(&vec![RecordBatch::try_from_iter([("id", ids)])?], Target::open(scratch.path())?)?;
+    /// # let folder = scratch.path().display().to_string();
+    /// use orcsieve::{Comparison, Predicate, ScanOptions, Table, TableOptions};
+    ///
+    /// let filter = Predicate::compare("id", Comparison::Greater, 2);
+    /// let options = ScanOptions::default().with_filter(filter).with_columns([""; 0]);
+    /// assert_eq!(Table::open([folder], &TableOptions::default())?.scan(&options)?.count_rows()?, 2);
+    /// # Ok::<(), orcsieve::Error>(())
+    /// ```
+    pub fn count_rows(mut self) -> Result<u64> {
+        if let State::Failed(kind) = self.state {
+            return Err(Error::new(kind, "the scan has already failed"));
+        }
+        let query = self.query.clone();
+        query.only_counts.store(query.options.limit.is_none() && self.top.is_none(), Relaxed);
+        let given = self.try_fold(0, |rows, batch| batch.map(|batch| rows + batch.num_rows() as u64))?;
+        query.counters.rows_out.add(query.rows_settled.get());
+        Ok(given.saturating_add(query.rows_settled.get()))
     }
 
     /// Answers the last [`Step::Probe`] with a value for each of its rows. Only rows where it is

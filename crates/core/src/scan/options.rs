@@ -28,6 +28,7 @@ pub struct ScanOptions {
     pub(crate) uses_index: bool,
     pub(crate) batch_rows: usize,
     pub(crate) limit: Option<u64>,
+    pub(crate) order: Vec<String>,
     pub(crate) threads: usize,
     pub(crate) io_policy: Option<IoPolicy>,
     pub(crate) max_gap_bytes: Option<u64>,
@@ -56,6 +57,7 @@ impl Default for ScanOptions {
             uses_index: true,
             batch_rows: 16_384,
             limit: None,
+            order: Vec::new(),
             threads: 1,
             io_policy: None,
             max_gap_bytes: None,
@@ -150,6 +152,17 @@ impl ScanOptions {
     #[must_use]
     pub fn with_limit(self, limit: u64) -> Self {
         Self { limit: Some(limit), ..self }
+    }
+
+    /// Returns the first rows in this order, as many as the [limit](Self::with_limit), which it needs. Each
+    /// column is written `name [asc|desc] [nulls first|nulls last]`; nulls come first when ascending, and
+    /// rows that tie keep their order.
+    ///
+    /// Only these columns are read of all the rows that pass the filter, and the others only of the winners.
+    /// Those must fit the memory cap. Such a scan cannot be [resumed](crate::Scan::reached).
+    #[must_use]
+    pub fn with_order(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { order: columns.into_iter().map(Into::into).collect(), ..self }
     }
 
     /// With one, the default, all work and all reads happen on the calling thread. With more, that

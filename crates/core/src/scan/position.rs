@@ -42,8 +42,12 @@ pub(super) struct Sources {
 impl Sources {
     /// The position of each row in its file.
     pub fn row_numbers(&self) -> ArrayRef {
+        Arc::new(Int64Array::from_iter_values(self.rows().map(u64::cast_signed)))
+    }
+
+    fn rows(&self) -> impl Iterator<Item = u64> {
         let rows = self.blocks.iter().flat_map(|block| (0..block.len()).map(|at| block.row(at)));
-        Arc::new(Int64Array::from_iter_values(rows.map(|row| self.in_file(row).cast_signed())))
+        rows.map(|row| self.in_file(row))
     }
 
     /// The position that follows the batch's row number `at`.
@@ -72,6 +76,16 @@ pub(super) struct Rows {
 impl Rows {
     pub fn new(batch: RecordBatch, sources: Sources) -> Self {
         Self { batch, sources, taken: 0 }
+    }
+
+    /// All the rows, taken or not.
+    pub fn batch(&self) -> &RecordBatch {
+        &self.batch
+    }
+
+    /// Where each of them is.
+    pub fn positions(&self) -> impl Iterator<Item = Position> {
+        self.sources.rows().map(|row| Position { row, ..self.sources.stripe_start })
     }
 
     pub fn remaining(&self) -> usize {

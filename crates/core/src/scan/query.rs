@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc, Mutex,
-    atomic::{AtomicUsize, Ordering::Relaxed},
+    atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
 };
 
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
@@ -72,6 +72,10 @@ pub(super) struct Query {
     pub meter: Arc<Meter>,
     pub counters: Arc<Counters>,
     pub pool: Arc<Pool>,
+    /// Rows are only counted, so a stripe of which all pass the filter is not opened.
+    pub only_counts: AtomicBool,
+    /// The rows of such stripes.
+    pub rows_settled: Counter,
     workers: Option<ThreadPool>,
     /// Without workers, the one thread that may decode holds this.
     decoding: Mutex<()>,
@@ -81,6 +85,16 @@ pub(super) struct Query {
 
 impl Query {
     pub fn new(schema: SchemaRef, tasks: Vec<FileTask>, open: Open, options: &ScanOptions) -> Result<Self> {
+        Self::with_meter(schema, tasks, open, options, Meter::new(options.memory_bytes))
+    }
+
+    pub fn with_meter(
+        schema: SchemaRef,
+        tasks: Vec<FileTask>,
+        open: Open,
+        options: &ScanOptions,
+        meter: Arc<Meter>,
+    ) -> Result<Self> {
         if !(1..=MAX_THREADS).contains(&options.threads) {
             return Err(Error::invalid(format!("a scan needs from 1 to {MAX_THREADS} threads")));
         }
@@ -109,7 +123,6 @@ impl Query {
         let workers =
             ThreadPoolBuilder::new().num_threads(options.threads).thread_name(|at| format!("orcsieve-{at}"));
         let workers = (options.threads > 1).then(|| workers.build()).transpose().map_err(Error::limit)?;
-        let meter = Meter::new(options.memory_bytes);
         Ok(Self {
             options: options.clone(),
             shape_options: ShapeOptions {
@@ -133,6 +146,8 @@ impl Query {
             pool: Pool::new(meter.clone()),
             meter,
             counters: Arc::default(),
+            only_counts: AtomicBool::new(false),
+            rows_settled: Counter::default(),
             workers,
             decoding: Mutex::new(()),
             slow_calls: AtomicUsize::new(0),
@@ -217,16 +232,18 @@ impl Query {
         self.share_of_memory(WINDOW_BYTES)
     }
 
+    /// The first few names of `slots`, for a person.
+    pub fn names(&self, slots: &[usize]) -> String {
+        let shown: Vec<_> =
+            slots.iter().take(12).map(|&slot| self.slots[slot].field.name().as_str()).collect();
+        let more = slots.len() - shown.len();
+        let all = if more > 0 { format!("{} and {more} more", shown.join(", ")) } else { shown.join(", ") };
+        if slots.is_empty() { "no columns".to_owned() } else { all }
+    }
+
     /// Which part of the filter runs at which stage.
     pub fn explain(&self, index_use: &IndexUse) -> String {
-        let names = |slots: &[usize]| {
-            let shown: Vec<_> =
-                slots.iter().take(12).map(|&slot| self.slots[slot].field.name().as_str()).collect();
-            let more = slots.len() - shown.len();
-            let all =
-                if more > 0 { format!("{} and {more} more", shown.join(", ")) } else { shown.join(", ") };
-            if slots.is_empty() { "no columns".to_owned() } else { all }
-        };
+        let names = |slots: &[usize]| self.names(slots);
         let mut text = String::new();
         let mut stage = |title: &str, lines: Vec<String>| {
             if !lines.is_empty() {

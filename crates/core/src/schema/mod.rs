@@ -3,6 +3,7 @@
 mod evolution;
 mod field_ids;
 mod of_file;
+mod sql_names;
 mod text;
 
 use std::{str::FromStr, sync::Arc};
@@ -11,6 +12,7 @@ use arrow::datatypes::{DataType, Field, FieldRef, Fields, TimeUnit, UnionFields,
 pub(crate) use evolution::{can_widen, common_type};
 pub(crate) use field_ids::FieldIds;
 pub(crate) use of_file::{file_schema, has_far_times, top_columns, type_text};
+pub use sql_names::SqlType;
 pub use text::parse_schema;
 
 use crate::{Error, Result};

@@ -117,7 +117,7 @@ pub(crate) fn type_text(tail: &Tail, id: usize) -> String {
     name.to_owned()
 }
 
-fn quoted(name: &str) -> String {
+pub(super) fn quoted(name: &str) -> String {
     let plain = !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
     if plain { name.to_owned() } else { format!("`{}`", name.replace('`', "``")) }
 }

@@ -51,7 +51,7 @@ impl Shared {
     ) -> Result<Scan> {
         let (with_tails, pool) = (files.to_vec(), Pool::new(Meter::new(None)));
         let open =
-            Box::new(move |number: usize, _: &FileTask, meter| with_tails[number].open_with(meter, &pool));
+            Arc::new(move |number: usize, _: &FileTask, meter| with_tails[number].open_with(meter, &pool));
         let scan = Scan::narrowed(self.schema.clone(), tasks, open, options, narrow)?;
         for survey in files.iter().filter_map(|file| file.0.survey.as_ref()) {
             scan.count_reads(survey.requests, survey.bytes_read);

@@ -17,7 +17,7 @@ use percent_encoding::percent_decode_str;
 use regex::Regex;
 
 use super::Entry;
-use crate::{Error, Result};
+use crate::{Error, Result, SqlType};
 
 pub(crate) const NULL_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
 
@@ -71,7 +71,11 @@ impl PartitionName {
     pub(crate) fn to_array(&self, data_type: &DataType) -> Result<ArrayRef> {
         let Some(text) = self.value.as_deref() else { return Ok(new_null_array(data_type, 1)) };
         parse_value(text, data_type).ok_or_else(|| {
-            Error::invalid(format!("`{text}` is no value of partition column `{}`, a {data_type}", self.key))
+            Error::invalid(format!(
+                "`{text}` is no value of partition column `{}`, a {}",
+                self.key,
+                SqlType(data_type)
+            ))
         })
     }
 

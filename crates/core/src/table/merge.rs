@@ -3,7 +3,7 @@
 use arrow::datatypes::{Field, Fields};
 
 use crate::{
-    Error, Result,
+    Error, Result, SqlType,
     names::{self, Names},
     schema::common_type,
 };
@@ -77,7 +77,7 @@ impl<'a> MergedColumns<'a> {
 fn widen((column, origin): &mut (Field, String), field: &Field, path: &str) -> Result<()> {
     let (old, new) = (column.data_type(), field.data_type());
     let common = common_type(old, new).ok_or_else(|| {
-        let name = column.name();
+        let (name, [old, new]) = (column.name(), SqlType::apart(old, new));
         Error::unsupported(format!(
             "column `{name}` is {old} in {origin} but {new} in {path}, and no type holds both"
         ))

@@ -1,6 +1,8 @@
 //! Tables: many files in folders, read as one.
 
+mod advice;
 mod commits;
+mod describe;
 mod file;
 mod glob;
 pub(crate) mod hive;
@@ -21,7 +23,9 @@ mod walk;
 
 use std::{fmt, sync::Arc};
 
+pub use advice::TableWarning;
 use arrow::datatypes::{FieldRef, Schema, SchemaRef};
+pub use describe::{FileSize, PartitionDescription, TableColumnDescription, TableDescription};
 pub use file::TableFile;
 pub use listing::{ListedFile, Listing};
 

@@ -1,7 +1,7 @@
 //! Jobs whose input lies in their target, where a mistake would double or destroy rows.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     io,
     path::{Component, Path},
 };
@@ -9,7 +9,7 @@ use std::{
 use arrow::datatypes::{DataType, Fields};
 
 use super::{
-    TableInput,
+    Input, TableInput,
     columns::Columns,
     commit::changed,
     fit::sources_by_name,
@@ -100,6 +100,19 @@ impl Overlap {
                  the table would lose that; write to another folder"
             ))),
         }
+    }
+}
+
+/// Only a [`TableInput`] says which rows a job replaces. Any other input that reads the target's files would
+/// double or drop some.
+pub(super) fn refuse_computed_from_target(input: &dyn Input, table: &OldTable) -> Result<()> {
+    let old_paths: HashSet<&str> = table.orc_files().map(|file| file.entry.real_path()).collect();
+    match input.source_files().iter().find(|source| old_paths.contains(source.real_path())) {
+        Some(source) => {
+            let cause = "selected columns cannot be written into the table that they come from; write to another folder";
+            Err(Error::invalid(cause).at(source.path()))
+        }
+        None => Ok(()),
     }
 }
 

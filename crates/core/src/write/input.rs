@@ -66,7 +66,7 @@ pub trait Input: Sync {
     fn read(&self, part: usize, columns: &[usize]) -> Result<Batches<'_>>;
 
     /// About how many rows there are in all, if that is cheap to know. A job that sorts then samples
-    /// only as many as it needs.
+    /// only as many as it needs, and one without keys reads the rows only once.
     fn rows(&self) -> Option<u64> {
         None
     }

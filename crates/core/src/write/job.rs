@@ -45,6 +45,13 @@ pub struct Job {
     pub(super) surveyed: Option<Arc<OldTable>>,
 }
 
+/// A job that makes files of about 256 MiB.
+impl Default for Job {
+    fn default() -> Self {
+        Self::target_file_bytes(256 << 20)
+    }
+}
+
 impl Job {
     /// The memory of a job unless another amount is set: 2 GiB.
     ///

@@ -17,7 +17,7 @@ use super::{
     table_columns::find,
 };
 use crate::{
-    Error, Result,
+    Error, Result, SqlType,
     orc::writer::{cast_strictly, layout_of},
     table::hive,
 };
@@ -95,7 +95,8 @@ impl KeyRule {
             {
                 let advice = retyping_advice(key);
                 return Err(Error::unsupported(format!(
-                    "column `{key}`: `{value}` is no {data_type}; {advice}"
+                    "column `{key}`: `{value}` is no {}; {advice}",
+                    SqlType(data_type)
                 )));
             }
         }

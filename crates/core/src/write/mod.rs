@@ -65,3 +65,5 @@ pub use input::{Batches, Input, TableInput};
 pub use job::Job;
 pub use report::{Monitor, Report, WrittenFile};
 pub use target::{Mode, Target};
+#[doc(hidden)]
+pub use times::wall_clock_times;

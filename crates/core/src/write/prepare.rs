@@ -12,7 +12,7 @@ use super::{
     budget::Budget,
     columns::Columns,
     guards,
-    in_place::Overlap,
+    in_place::{Overlap, refuse_computed_from_target},
     job::Sizing,
     keys::KeyRule,
     old_table::{OldFile, OldTable, is_same_name},
@@ -70,6 +70,9 @@ impl<'a> Work<'a> {
         };
         let overlap =
             input.as_table().map(|input| Overlap::find(input, &table)).transpose()?.unwrap_or_default();
+        if input.as_table().is_none() {
+            refuse_computed_from_target(input, &table)?;
+        }
         let is_in_place = job.mode == Mode::OverwritePartitions && overlap.is_named;
 
         let mut table_columns = TableColumns::new(job, &table, folder, is_in_place)?;

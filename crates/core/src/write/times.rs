@@ -75,7 +75,7 @@ pub(super) fn relabel(values: &dyn Array, data_type: DataType) -> Result<ArrayRe
 }
 
 /// What the clocks of `zone` showed at `instants`.
-pub(super) fn wall_clock_times(instants: &dyn Array, unit: TimeUnit, zone: &str) -> Result<ArrayRef> {
+pub fn wall_clock_times(instants: &dyn Array, unit: TimeUnit, zone: &str) -> Result<ArrayRef> {
     let (zone, per_second) = (Zone::named(zone, true)?, NANOS_PER_SECOND / nanos_per(unit));
     let ticks = relabel(instants, DataType::Int64)?;
     let wall = ticks.as_primitive::<Int64Type>().try_unary::<_, Int64Type, _>(|tick| {

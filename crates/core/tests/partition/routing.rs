@@ -75,7 +75,7 @@ fn a_batch_that_does_not_fit_the_plan_is_refused() {
         |rows: RecordBatch, hashes: &[u64]| router.route_hashed(&rows, hashes).unwrap_err().to_string();
     assert_eq!(
         error(batch([("key", numbers.clone())]), &[0]),
-        "key column `key` must be string, but it is Int64"
+        "key column `key` must be string, but it is bigint"
     );
     assert_eq!(error(batch([("other", numbers)]), &[0]), "unknown column `key`");
     assert_eq!(error(rows(&["a"]), &[0, 0]), "2 hashes were given for 1 rows");

@@ -9,6 +9,7 @@ mod functions;
 mod limits;
 mod selectivity;
 mod tasks;
+mod top;
 mod watch_lists;
 
 use std::{

@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod commits;
+mod description;
 mod partition_types;
 
 use std::path::Path;

@@ -208,7 +208,7 @@ fn a_typed_key_finds_its_folder_in_another_writers_table_or_is_refused() {
         (["2024-01-02 00%3A00%3A00", "x"], seconds(day), Ok("2024-01-02 00%3A00%3A00")),
         (["2024-01-02", "2024-01-03"], seconds(day), Ok("2024-01-02")),
         (["2024-01-02", "2024-01-03"], seconds(day + 1), Err("does not fit")),
-        (["2024-01-02", "2024-01-03"], ids(&[20_240_102]), Err("cannot hold Int64")),
+        (["2024-01-02", "2024-01-03"], ids(&[20_240_102]), Err("cannot hold bigint")),
         (["2024-01-02 00%3A00%3A00", "2024-01-03 00%3A00%3A00"], nanos, Err("--schema 'k string'")),
         (["1.0", "1.5"], ids(&[1]), Ok("1.0")),
         (["9", "10"], text("abc"), Err("--schema 'k string'")),

@@ -13,15 +13,16 @@ use crate::{
     condition::{Condition, Test},
     error::{Result, invalid},
     functions,
+    lists::ListName,
     literal::type_name,
     syntax::label,
 };
 
 /// The functions that are planned here, and how each is called.
 const USAGE: [(&str, &str); 7] = [
-    ("value_exist_in_file", "VALUE_EXIST_IN_FILE(value, 'path')"),
+    ("value_exist_in_file", "VALUE_EXIST_IN_FILE(value, 'path'[, 'column'])"),
     ("ip_in_cidr", "IP_IN_CIDR(address, 'range', ...)"),
-    ("ip_in_cidr_file", "IP_IN_CIDR_FILE(address, 'path')"),
+    ("ip_in_cidr_file", "IP_IN_CIDR_FILE(address, 'path'[, 'column'])"),
     ("isnull", "isnull(value)"),
     ("isnotnull", "isnotnull(value)"),
     ("if", "if(condition, value, value)"),
@@ -76,16 +77,18 @@ impl Planner<'_> {
                 let flags = self.constant_string(flags, "the flags")?;
                 self.regex(text, pattern, &flags)?
             }
-            ("value_exist_in_file", [value, path]) => self.in_file(value, path)?,
+            ("value_exist_in_file", [value, path, column @ ..]) if column.len() < 2 => {
+                self.in_file(value, path, column)?
+            }
             ("ip_in_cidr", [address, ranges @ ..]) if !ranges.is_empty() => {
                 let address = self.address(address)?;
                 let texts = ranges.iter().map(|range| self.constant_string(range, "a range"));
                 let ranges = AddressRanges::parse(&texts.collect::<Result<Vec<_>>>()?).map_err(invalid)?;
                 self.test(address, Test::InRanges(Arc::new(ranges)))?
             }
-            ("ip_in_cidr_file", [address, path]) => {
-                let (address, path) = (self.address(address)?, self.constant_string(path, "the path")?);
-                self.test(address, Test::InRanges(self.filter.lists.ranges(&path)?))?
+            ("ip_in_cidr_file", [address, path, column @ ..]) if column.len() < 2 => {
+                let (address, list) = (self.address(address)?, self.list_name(path, column)?);
+                self.test(address, Test::InRanges(self.filter.lists.ranges(&list)?))?
             }
             _ => return Ok(None),
         };
@@ -99,13 +102,19 @@ impl Planner<'_> {
         }
     }
 
-    fn in_file(&mut self, syntax: &Sql, path: &Sql) -> Result<Condition> {
-        let (value, path) = (self.value(syntax)?, self.constant_string(path, "the path")?);
+    fn list_name(&mut self, path: &Sql, column: &[&Sql]) -> Result<ListName> {
+        let column =
+            column.first().map(|column| self.constant_string(column, "the list's column")).transpose()?;
+        Ok(ListName { path: self.constant_string(path, "the path")?, column })
+    }
+
+    fn in_file(&mut self, syntax: &Sql, path: &Sql, column: &[&Sql]) -> Result<Condition> {
+        let (value, list) = (self.value(syntax)?, self.list_name(path, column)?);
         let Some(subject) = self.subject(syntax, &value)? else {
             let kind = type_name(&self.type_of(&value)?);
             return Err(invalid(format!("`{}` has type {kind}, which a list cannot hold", label(syntax))));
         };
-        self.test(subject.expr, Test::InArray(self.filter.lists.values(&path, &subject.data_type)?))
+        self.test(subject.expr, Test::InArray(self.filter.lists.values(&list, &subject.data_type)?))
     }
 
     fn address(&mut self, syntax: &Sql) -> Result<Expr> {
@@ -182,5 +191,24 @@ impl Planner<'_> {
             )));
         }
         Ok(self.folded(self.typed_call(ScalarFunction::new_udf(function, arguments))?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_lists_every_function() {
+        let page =
+            std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/functions.md")).unwrap();
+        let page = page.to_lowercase();
+        let usable =
+            functions::all().filter(|function| function.signature().volatility != Volatility::Volatile);
+        let names =
+            usable.map(|function| function.name()).chain(USAGE.iter().chain(&ADDED).map(|(name, _)| *name));
+        let is_listed =
+            |name: &&str| page.contains(&format!("`{name}`")) || page.contains(&format!("`{name}("));
+        assert_eq!(Vec::from_iter(names.filter(|name| !is_listed(name))), [""; 0]);
     }
 }

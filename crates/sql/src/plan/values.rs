@@ -119,7 +119,7 @@ impl Planner<'_> {
     }
 
     /// A typed expression, with its constant parts folded.
-    pub(super) fn value(&mut self, syntax: &Sql) -> Result<Expr> {
+    pub(crate) fn value(&mut self, syntax: &Sql) -> Result<Expr> {
         // In arithmetic, 1e3 is a double; only a comparison takes it exactly.
         match number_text(syntax).filter(|text| text.contains(['e', 'E'])).map(|text| text.parse::<f64>()) {
             Some(Ok(double)) => Ok(lit(double)),

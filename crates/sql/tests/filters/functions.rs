@@ -39,7 +39,7 @@ fn a_function_that_misbehaves_gives_an_error() {
     assert_eq!(error.kind(), ErrorKind::Cancelled);
     assert!(error.to_string().ends_with("abs(a) = 1: stop"), "{error}");
     let error = run("abs(a) = 1", |arguments| Ok(arguments[0].slice(0, 1))).unwrap_err();
-    assert!(error.to_string().contains("must return 5 values of type Int64, not 1"), "{error}");
+    assert!(error.to_string().contains("must return 5 values of type bigint, not 1"), "{error}");
     assert_eq!(run("abs(a) = 1", |_| panic!("broken")).unwrap_err().kind(), ErrorKind::Internal);
 }
 

@@ -1,6 +1,6 @@
 //! Functions that mean what they do in Spark.
 
-use crate::assert_keeps;
+use crate::{assert_keeps, failure};
 
 #[test]
 fn dates_are_shifted_and_taken_apart() {
@@ -83,4 +83,53 @@ fn remainders_and_logarithms() {
         ("log(a) > 1", "23"),
         ("log10(b) IS NULL AND log2(a) = 0", "0"),
     ]);
+}
+
+#[test]
+fn text_is_split_and_hashed() {
+    assert_keeps(&[
+        (r"split(ip, '\.')[4] = 255", "1"),
+        ("size(split(ip, '[.:]')) = 4", "012"),
+        (r"split(ip, '\.', 2)[2] = '1.2.3' AND array_contains(split(code, ''), '7')", "0"),
+        ("ok AND array_to_string(split(',a,,', ','), '|') = '|a||' AND size(split('', ',')) = 1", "02"),
+        ("ok AND array_to_string(split('añb', ''), '|') = 'a|ñ|b'", "02"),
+        ("split(host, 'x') IS NULL", "4"),
+        ("md5(code) = '8f14e45fceea167a5a36dedd4bea2543' AND md5(a + 5) = md5(code)", "1"),
+        ("sha2(code, 256) = '7902699be42c8a8e46fbbb4501726517e86b22c56a189f7625a6da49081b2451'", "1"),
+        (
+            "length(sha2(code, 224)) = 56 AND length(sha2(code, 384)) = 96 AND length(sha2(code, 512)) = 128",
+            "0123",
+        ),
+    ]);
+    assert!(failure("sha2(code, 1) = ''").to_string().contains("224, 256, 384 or 512"));
+}
+
+#[test]
+fn times_are_moved_to_a_zones_clocks() {
+    assert_keeps(&[
+        ("from_utc_timestamp(ts, 'Asia/Kolkata') = '2019-01-25 00:00:00.000001'", "1"),
+        ("from_utc_timestamp(ns, '-08:00') = '2019-01-23 16:00:00'", "2"),
+        ("ok AND hour(from_utc_timestamp('2013-07-01 12:00:00', 'America/New_York')) = 8", "02"),
+        ("from_utc_timestamp(event_dt, 'PST') = '2019-01-23 16:00:00'", "1"),
+    ]);
+    assert!(failure("from_utc_timestamp(ts, 'Mars') > ts").to_string().contains("unknown time zone `Mars`"));
+}
+
+#[test]
+fn parts_are_taken_from_json() {
+    let json =
+        r#"{"skip":[{"id":0}], "id":12345678901234567890123, "a b":{"s":"x\"é", "l":[1, {"k": null}]}}"#;
+    let part = |path: &str, test: &str| format!("a = 1 AND get_json_object('{json}', '{path}') {test}");
+    assert_keeps(&[
+        (&part("$.id", "= '12345678901234567890123'"), "0"),
+        (&part("$[''a b''].s", "= 'x\"é'"), "0"),
+        (&part("$.a b.l", r#"= '[1,{"k":null}]'"#), "0"),
+        (&part("$.a b.l[1].k", "IS NULL"), "0"),
+        (&part("$.a b.l[2]", "IS NULL"), "0"),
+        (&part("$.a b.l[3]", "IS NULL"), "0"),
+        (&part("$.id.x", "IS NULL"), "0"),
+        (r#"get_json_object(concat('{"n":', code, '}'), '$.n') IS NOT NULL"#, "13"),
+        (r#"get_json_object(concat('{"n":1,', code), '$.n') IS NULL"#, "01234"),
+    ]);
+    assert!(failure("get_json_object(host, '$.a[*]') = ''").to_string().contains("not a JSON path"));
 }

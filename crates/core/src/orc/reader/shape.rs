@@ -8,7 +8,7 @@ use arrow::{
 };
 
 use crate::{
-    Error, Result,
+    Error, Result, SqlType,
     names::Names,
     orc::{
         format::{Tail, proto::TypeKind},
@@ -180,8 +180,9 @@ fn origin(
         _ if !stored.is_nested() && can_widen(stored, wanted) => (stored, Ok(Vec::new())),
         _ => {
             return Err(Error::unsupported(format!(
-                "it is {} in this file, which cannot be read as {wanted}",
-                type_text(tail, column)
+                "it is {} in this file, which cannot be read as {}",
+                type_text(tail, column),
+                SqlType(wanted)
             )));
         }
     };

@@ -9,7 +9,7 @@ use arrow::{
 };
 
 use crate::{
-    Error, Result,
+    Error, Result, SqlType,
     orc::format::{
         ATTRIBUTE_PREFIX,
         proto::{self, TypeKind},
@@ -97,7 +97,10 @@ impl OrcType {
             | Decimal256(precision, scale) => {
                 let digits = precision.saturating_add(scale.min(&0).unsigned_abs());
                 if digits > 38 || i16::from(*scale) > digits.into() {
-                    return Err(Error::unsupported(format!("ORC's 38 digits cannot hold {data_type}")));
+                    return Err(Error::unsupported(format!(
+                        "ORC's 38 digits cannot hold {}",
+                        SqlType(data_type)
+                    )));
                 }
                 leaf(TypeKind::Decimal, Decimal128(digits, *scale.max(&0)))
             }
@@ -114,7 +117,8 @@ impl OrcType {
             Dictionary(_, values) => Self::of_type(values),
             RunEndEncoded(_, values) => Self::of_type(values.data_type()),
             Time32(_) | Time64(_) | Duration(_) | Interval(_) => Err(Error::unsupported(format!(
-                "ORC has no type for {data_type}; cast it to a number or a string"
+                "ORC has no type for {}; cast it to a number or a string",
+                SqlType(data_type)
             ))),
         }
     }

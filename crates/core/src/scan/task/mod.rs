@@ -46,6 +46,8 @@ pub struct FileTask {
     row_groups: Option<Arc<[u64]>>,
     rows_left_out: Arc<[u64]>,
     first_row: u64,
+    /// Ascending and distinct. Only a scan's own tasks have it, in place of row groups.
+    only_rows: Option<Arc<[u64]>>,
 }
 
 impl FileTask {
@@ -60,6 +62,7 @@ impl FileTask {
             row_groups: None,
             rows_left_out: Arc::default(),
             first_row: 0,
+            only_rows: None,
         }
     }
 
@@ -106,6 +109,12 @@ impl FileTask {
     #[must_use]
     pub fn with_first_row(self, first_row: u64) -> Self {
         Self { first_row, ..self }
+    }
+
+    /// Only these rows, which are among its own.
+    pub(super) fn with_only_rows(&self, rows: Vec<u64>) -> Self {
+        let row_groups = rows.is_empty().then(Arc::default);
+        Self { row_groups, only_rows: Some(ascending(rows)), ..self.clone() }
     }
 
     /// The file's path, size and version.

@@ -16,9 +16,10 @@ pub(in crate::scan) struct Selection {
 
 impl Selection {
     pub fn new(task: &FileTask, tail: &Tail) -> Result<Self> {
-        let ranges = match &task.row_groups {
-            Some(row_groups) => rows_of_groups(row_groups, tail)?,
-            None => std::iter::once(0..u64::MAX).collect(),
+        let ranges = match (&task.only_rows, &task.row_groups) {
+            (Some(rows), _) => rows.iter().map(|&row| row..row + 1).collect(),
+            (None, Some(row_groups)) => rows_of_groups(row_groups, tail)?,
+            (None, None) => std::iter::once(0..u64::MAX).collect(),
         };
         Ok(Self { ranges, left_out: task.rows_left_out.clone() }.starting_at(task.first_row))
     }
@@ -32,6 +33,13 @@ impl Selection {
     /// Whether any of `rows` is selected.
     pub fn has_any(&self, rows: &Range<u64>) -> bool {
         self.ranges_in(rows).any(|range| (self.left_out_in(&range).len() as u64) < range.end - range.start)
+    }
+
+    /// How many of `rows` are selected.
+    pub fn count(&self, rows: &Range<u64>) -> u64 {
+        self.ranges_in(rows)
+            .map(|range| range.end - range.start - self.left_out_in(&range).len() as u64)
+            .sum()
     }
 
     /// A bit for each of `rows`, set if it is selected; `None` if all are.

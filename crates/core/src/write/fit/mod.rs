@@ -29,7 +29,7 @@ use super::{
     times::{relabel, wall_clock_times},
 };
 use crate::{
-    Error, Result,
+    Error, Result, SqlType,
     names::Names,
     orc::writer::{cast_strictly, layout_of},
     schema::{children, with_children},
@@ -176,7 +176,11 @@ pub fn fit_singles(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         (Float64, Float32) => narrow(values.as_primitive()),
         (from, _) if is_number(from) && is_number(to) => convert_exactly(values, to),
         (from, _) if from.is_temporal() && to.is_temporal() => convert_exactly(values, to),
-        (from, _) => Err(Error::unsupported(format!("the table has {to} here, which cannot hold {from}"))),
+        (from, _) => Err(Error::unsupported(format!(
+            "the table has {} here, which cannot hold {}",
+            SqlType(to),
+            SqlType(from)
+        ))),
     }
 }
 
@@ -235,7 +239,7 @@ fn check(values: &dyn Array, to: &DataType, fits: impl Fn(usize) -> bool) -> Res
 }
 
 fn does_not_fit(value: &str, to: &DataType) -> Error {
-    Error::unsupported(format!("`{}` does not fit the table's type, {to}", excerpt(value)))
+    Error::unsupported(format!("`{}` does not fit the table's type, {}", excerpt(value), SqlType(to)))
 }
 
 /// Converts numbers or times, each of which must come back as itself.

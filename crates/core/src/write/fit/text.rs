@@ -12,6 +12,7 @@ use super::{
     numbers::{Float, Number},
     times::{NANOSECONDS_A_DAY, is_leap_second, parse_time, places_of_a_second},
 };
+use crate::SqlType;
 
 /// What becomes of a value with digits that its type has no room for.
 #[derive(Clone, Copy, PartialEq)]
@@ -57,16 +58,17 @@ enum Fault {
 impl Fault {
     fn problem(&self, data_type: &DataType) -> String {
         match (self, data_type) {
-            (Self::OtherType, _) => format!("is no {data_type}"),
+            (Self::OtherType, _) => format!("is no {}", SqlType(data_type)),
             (Self::LeapSecond, _) => "is a leap second, which no timestamp holds".into(),
             (Self::NotHexadecimal, _) => "is not bytes in hexadecimal, such as 00ff".into(),
             (Self::OutOfRange, DataType::Timestamp(TimeUnit::Nanosecond, _)) => {
                 "is outside the years 1677 to 2262, which is as far as a column with nanoseconds reaches"
                     .into()
             }
-            (Self::OutOfRange, _) => format!("is out of the range of {data_type}"),
+            (Self::OutOfRange, _) => format!("is out of the range of {}", SqlType(data_type)),
             (Self::LosesDigits, _) => format!(
-                "has digits that {data_type} has no room for; give a type that has, or --allow-rounding"
+                "has digits that {} has no room for; give a type that has, or --allow-rounding",
+                SqlType(data_type)
             ),
         }
     }

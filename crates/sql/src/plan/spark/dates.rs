@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use datafusion_expr::{Expr, Operator, binary_expr, lit};
-use orcsieve::arrow::{
-    array::{ArrayRef, AsArray, TimestampMicrosecondArray},
-    datatypes::{DataType, IntervalUnit, TimeUnit},
+use orcsieve::{
+    arrow::{
+        array::{ArrayRef, AsArray, TimestampMicrosecondArray, new_empty_array},
+        datatypes::{DataType, IntervalUnit, TimeUnit},
+    },
+    time_format::{self, TimeParser},
+    write::wall_clock_times,
 };
 
-use super::formats::{self, TimeParser};
 use crate::{
     error::{Result, invalid},
     evaluate,
@@ -75,7 +78,8 @@ impl Planner<'_> {
                     _ => time,
                 }
             }
-            ("to_char", [_, format]) if constant_text(format).is_some_and(formats::is_strftime) => {
+            ("from_utc_timestamp", [time, zone]) => self.on_clocks_of(time, zone)?,
+            ("to_char", [_, format]) if constant_text(format).is_some_and(time_format::is_strftime) => {
                 return Ok(None);
             }
             ("date_format" | "to_char", [time, format]) => self.formatted(time, format)?,
@@ -150,8 +154,20 @@ impl Planner<'_> {
         Ok(self.folded(binary_expr(date, Operator::Plus, months)))
     }
 
+    /// What the clocks of `zone` showed at a time in UTC.
+    fn on_clocks_of(&self, time: &Expr, zone: &Expr) -> Result<Expr> {
+        let zone = constant_text(zone).ok_or_else(|| invalid("a time zone must be a constant string"))?;
+        let (time, zone) = (self.timestamp(time)?, zone.to_owned());
+        let given = self.type_of(&time)?;
+        let DataType::Timestamp(unit, _) = given else { return Err(invalid(NUMBER_AS_TIME)) };
+        wall_clock_times(&new_empty_array(&given), unit, &zone).map_err(invalid)?;
+        let body = move |arrays: &[ArrayRef], _| Ok(wall_clock_times(&arrays[0], unit, &zone)?);
+        let kernel = Kernel::new("from_utc_timestamp", vec![given], DataType::Timestamp(unit, None), body);
+        Ok(self.folded(kernel.call(vec![time])))
+    }
+
     fn formatted(&self, time: &Expr, format: &Expr) -> Result<Expr> {
-        let format = formats::for_writing(format_text(format)?)?;
+        let format = time_format::for_writing(format_text(format)?)?;
         self.built_in("to_char", vec![self.timestamp(time)?, lit(format)])
     }
 
@@ -164,7 +180,7 @@ impl Planner<'_> {
         let body = move |arrays: &[ArrayRef], _| {
             let texts = arrays[0].as_string::<i32>().iter();
             let micros = texts.map(|text| text.map(|text| parser.micros(text)).transpose());
-            Ok(Arc::new(micros.collect::<Result<TimestampMicrosecondArray>>()?) as _)
+            Ok(Arc::new(micros.collect::<orcsieve::Result<TimestampMicrosecondArray>>()?) as _)
         };
         let kernel = Kernel::new("to_timestamp", vec![DataType::Utf8], TIMESTAMP, body);
         Ok(self.folded(kernel.call(vec![self.as_text(text)?])))

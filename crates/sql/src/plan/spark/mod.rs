@@ -1,7 +1,8 @@
 //! Functions of Spark and Hive that DataFusion lacks, or has under the same name with another meaning.
 
 mod dates;
-mod formats;
+mod digests;
+mod json;
 mod text;
 
 use std::sync::Arc;
@@ -22,7 +23,7 @@ use crate::{
 };
 
 /// The functions that DataFusion lacks, with their arguments.
-pub(super) const ADDED: [(&str, &str); 23] = [
+pub(super) const ADDED: [(&str, &str); 28] = [
     ("add_months", "date, months"),
     ("date", "value"),
     ("date_add", "date, days"),
@@ -32,9 +33,12 @@ pub(super) const ADDED: [(&str, &str); 23] = [
     ("dayofmonth", "date"),
     ("dayofweek", "date"),
     ("dayofyear", "date"),
+    ("from_utc_timestamp", "timestamp, 'zone'"),
+    ("get_json_object", "text, 'path'"),
     ("hour", "timestamp"),
     ("last_day", "date"),
     ("locate", "part, text"),
+    ("md5", "text"),
     ("minute", "timestamp"),
     ("mod", "dividend, divisor"),
     ("month", "date"),
@@ -42,6 +46,8 @@ pub(super) const ADDED: [(&str, &str); 23] = [
     ("quarter", "date"),
     ("regexp_extract", "text, 'pattern'[, group]"),
     ("second", "timestamp"),
+    ("sha2", "text, bits"),
+    ("split", "text, 'pattern'[, limit]"),
     ("unix_timestamp", "[time[, 'format']]"),
     ("weekday", "date"),
     ("weekofyear", "date"),
@@ -51,7 +57,9 @@ pub(super) const ADDED: [(&str, &str); 23] = [
 impl Planner<'_> {
     /// The call, unless DataFusion's function of this name means the same with these arguments.
     pub(super) fn spark_call(&self, name: &str, arguments: &[Expr]) -> Result<Option<Expr>> {
-        for family in [Self::date_call, Self::text_call, Self::number_call] {
+        for family in
+            [Self::date_call, Self::text_call, Self::number_call, Self::digest_call, Self::json_call]
+        {
             if let Some(call) = family(self, name, arguments)? {
                 return Ok(Some(call));
             }

@@ -6,12 +6,12 @@ use datafusion_expr::{Expr, lit};
 use orcsieve::{
     Value,
     arrow::{
-        array::{ArrayRef, AsArray, StringArray},
+        array::{ArrayRef, AsArray, ListBuilder, StringArray, StringBuilder},
         compute::kernels::concat_elements::concat_elements_utf8_many,
         datatypes::{DataType, Int64Type},
     },
 };
-use regex::Regex;
+use regex::{Match, Regex};
 
 use crate::{
     error::{Result, invalid},
@@ -60,6 +60,20 @@ fn substrings(arrays: &[ArrayRef], _: usize) -> Result<ArrayRef> {
     Ok(Arc::new(StringArray::from_iter(parts)))
 }
 
+/// The parts of `text` between the matches of `separator`, at most `limit` of them. As in Spark, an empty
+/// match at the start makes no part, nor does the empty pattern at the end.
+fn split<'a>(text: &'a str, separator: &Regex, limit: usize) -> Vec<&'a str> {
+    let makes_part =
+        |found: &Match| found.end() > 0 && !(separator.as_str().is_empty() && found.end() == text.len());
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for found in separator.find_iter(text).filter(makes_part).take(limit - 1) {
+        parts.push(&text[start..found.start()]);
+        start = found.end();
+    }
+    parts.push(&text[start..]);
+    parts
+}
+
 impl Planner<'_> {
     pub(super) fn text_call(&self, name: &str, arguments: &[Expr]) -> Result<Option<Expr>> {
         Ok(Some(match (name, arguments) {
@@ -80,6 +94,8 @@ impl Planner<'_> {
             }
             ("regexp_extract", [text, pattern]) => self.extracted(text, pattern, &lit(1_i64))?,
             ("regexp_extract", [text, pattern, group]) => self.extracted(text, pattern, group)?,
+            ("split", [text, pattern]) => self.split(text, pattern, &lit(0_i64))?,
+            ("split", [text, pattern, limit]) => self.split(text, pattern, limit)?,
             ("regexp_replace", [text, pattern, replacement]) => {
                 constant_text(pattern).map(check_regex).transpose()?;
                 // Rust would take `$1x` for the group called `1x`.
@@ -106,6 +122,28 @@ impl Planner<'_> {
             ))),
             _ => self.cast(value.clone(), &DataType::Utf8),
         }
+    }
+
+    /// A limit that is not above 0 is none.
+    fn split(&self, text: &Expr, pattern: &Expr, limit: &Expr) -> Result<Expr> {
+        let (Some(pattern), Some(Value::Integer(limit))) =
+            (constant_text(pattern), limit.as_literal().and_then(literal::from_scalar))
+        else {
+            return Err(invalid("`split` needs a constant pattern and limit"));
+        };
+        check_regex(pattern)?;
+        let separator = Regex::new(pattern).map_err(invalid)?;
+        let limit = usize::try_from(limit).ok().filter(|limit| *limit > 0).unwrap_or(usize::MAX);
+        let body = move |arrays: &[ArrayRef], _| {
+            let mut lists = ListBuilder::new(StringBuilder::new());
+            for text in arrays[0].as_string::<i32>() {
+                lists.append_option(text.map(|text| split(text, &separator, limit).into_iter().map(Some)));
+            }
+            Ok(Arc::new(lists.finish()) as _)
+        };
+        let kernel =
+            Kernel::new("split", vec![DataType::Utf8], DataType::new_list(DataType::Utf8, true), body);
+        Ok(self.folded(kernel.call(vec![self.as_text(text)?])))
     }
 
     /// A group of the first match; empty if there is none.

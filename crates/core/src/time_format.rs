@@ -1,12 +1,15 @@
 //! Formats of dates: Java's patterns and `strftime`'s, both as chrono's dialect of the latter.
+//!
+//! Not promised: it is public only for orcsieve's own crates.
+
+use std::fmt;
 
 use chrono::{
-    NaiveDateTime, ParseResult,
+    NaiveDateTime, NaiveTime, ParseError, ParseResult, TimeDelta,
     format::{self, Item, Numeric, Pad, Parsed, StrftimeItems},
 };
-use orcsieve::Value;
 
-use crate::error::{Fault, Result, invalid};
+use crate::{Error, Result, Value};
 
 /// The fields of Java's patterns.
 const JAVA_FIELDS: [(&str, &str); 24] = [
@@ -40,12 +43,13 @@ const JAVA_FIELDS: [(&str, &str); 24] = [
 const DISPUTED_FIELDS: [&str; 14] =
     ["%c", "%D", "%e", "%h", "%k", "%l", "%M", "%s", "%u", "%v", "%V", "%W", "%x", "%X"];
 
-pub(super) fn is_strftime(format: &str) -> bool {
+/// Otherwise it is a Java pattern.
+pub fn is_strftime(format: &str) -> bool {
     format.contains('%')
 }
 
-fn unsupported(field: &str, format: &str) -> Fault {
-    invalid(format!("`{field}` in the format {} is not supported", Value::from(format)))
+fn unsupported(field: &str, format: &str) -> Error {
+    Error::invalid(format!("`{field}` in the format {} is not supported", Value::from(format)))
 }
 
 /// `format` as a list of chrono's fields and of the text between them.
@@ -95,14 +99,14 @@ fn strftime_pieces(format: &str) -> Result<Vec<String>> {
 }
 
 /// `format` as DataFusion's `to_char` takes it.
-pub(super) fn for_writing(format: &str) -> Result<String> {
+pub fn for_writing(format: &str) -> Result<String> {
     // Java writes a zero offset as `Z`.
     let pieces = pieces(format, "XXX")?;
     let mut last_field = "";
     for field in pieces.iter().filter(|piece| piece.starts_with('%')) {
         let is_minute = field == "%M" && last_field.ends_with(['H', 'I']);
         if is_strftime(format) && DISPUTED_FIELDS.contains(&field.as_str()) && !is_minute {
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "`{field}` in the format {} has one meaning in strftime and another in MySQL and Trino; write \
                  a pattern such as 'yyyy-MMMM-dd HH:mm', or call to_char for strftime's",
                 Value::from(format)
@@ -114,7 +118,8 @@ pub(super) fn for_writing(format: &str) -> Result<String> {
 }
 
 /// Reads timestamps in one format. A field that the format lacks is that of 1970-01-01 00:00:00.
-pub(super) struct TimeParser {
+#[derive(Clone)]
+pub struct TimeParser {
     format: String,
     items: Vec<Item<'static>>,
     /// Whether the format is only numbers side by side, as `HHmm` is, so that their widths matter.
@@ -122,24 +127,27 @@ pub(super) struct TimeParser {
 }
 
 impl TimeParser {
-    pub(super) fn new(format: &str) -> Result<Self> {
+    /// Refuses a format that is unsupported, or surely a mistake.
+    pub fn new(format: &str) -> Result<Self> {
         // Java reads two digits as a year of another century.
         let mut translated = pieces(format, "yy")?.concat();
         for fraction in [".%3f", ".%6f", ".%9f"] {
             translated = translated.replace(fraction, "%.f");
         }
-        let items = StrftimeItems::new(&translated).parse_to_owned().map_err(invalid)?;
+        let items = StrftimeItems::new(&translated).parse_to_owned().map_err(Error::invalid)?;
         let has = |wanted: Numeric| {
             items.iter().any(|item| matches!(item, Item::Numeric(field, _) if *field == wanted))
         };
         let has_text = |fields: &[&str]| fields.iter().any(|field| translated.contains(field));
         if has(Numeric::Hour12) && !has_text(&["%p", "%P", "%r"]) {
-            return Err(invalid("`hh` in a format needs `a` for AM or PM; the hour of the day is `HH`"));
+            return Err(Error::invalid(
+                "`hh` in a format needs `a` for AM or PM; the hour of the day is `HH`",
+            ));
         }
         let has_month = has(Numeric::Month) || has_text(&["%b", "%B", "%h", "%c", "%v"]);
         if (has(Numeric::Year) || has(Numeric::YearMod100)) && has(Numeric::Day) && !has_month {
             let format = Value::from(format);
-            return Err(invalid(format!(
+            return Err(Error::invalid(format!(
                 "the format {format} has a year and a day, but no month, `MM` or `%m`"
             )));
         }
@@ -149,23 +157,64 @@ impl TimeParser {
     }
 
     /// The microseconds since 1970, in UTC, of the time that `text` spells.
-    pub(super) fn micros(&self, text: &str) -> Result<i64> {
-        let unfit = |cause: &dyn std::fmt::Display| {
+    pub fn micros(&self, text: &str) -> Result<i64> {
+        let (time, fields) = self.read(text).map_err(|cause| {
             let (text, format) = (Value::from(text), Value::from(self.format.as_str()));
-            invalid(format!("{text} does not have the format {format}: {cause}"))
-        };
+            Error::invalid(format!("{text} does not have the format {format}: {cause}"))
+        })?;
+        Ok(time.and_utc().timestamp_micros() - i64::from(fields.offset().unwrap_or(0)) * 1_000_000)
+    }
+
+    /// `text` in ISO 8601, if it has the format: a date, a time, or a time in UTC, as the format has it.
+    pub fn to_iso(&self, text: &str) -> Option<String> {
+        let (time, fields) = self.read(text).ok()?;
+        Some(match fields.offset() {
+            Some(seconds) => format!("{:?}Z", time.checked_sub_signed(TimeDelta::seconds(seconds.into()))?),
+            None if fields.hour_mod_12().is_none()
+                && time.time() == NaiveTime::MIN
+                && fields.timestamp().is_none() =>
+            {
+                time.date().to_string()
+            }
+            None => format!("{time:?}"),
+        })
+    }
+
+    /// Whether the texts of this format are plain numbers, as those of `yyyyMMdd` are.
+    pub fn reads_numbers(&self) -> bool {
+        self.items.iter().all(|item| matches!(item, Item::Numeric(..)))
+    }
+
+    /// The time on the text's own clock, and the fields that the text has.
+    fn read(&self, text: &str) -> Result<(NaiveDateTime, Parsed), Unfit> {
         let mut fields = Parsed::new();
-        format::parse(&mut fields, text, self.items.iter()).map_err(|error| unfit(&error))?;
+        format::parse(&mut fields, text, self.items.iter()).map_err(Unfit::Unreadable)?;
         // chrono takes a number that is short of digits, so 19 would be a year, and 130 would be 13:00.
         if fields.year().is_some_and(|year| year < 1000 && !text.contains(&format!("{year:04}"))) {
-            return Err(unfit(&"a year has four digits"));
+            return Err(Unfit::ShortYear);
         }
-        let offset_seconds = fields.offset().unwrap_or(0);
-        let time = completed(fields, offset_seconds).map_err(|error| unfit(&error))?;
+        let time = completed(fields.clone(), fields.offset().unwrap_or(0)).map_err(Unfit::Unreadable)?;
         if self.is_packed && time.format_with_items(self.items.iter()).to_string() != text {
-            return Err(unfit(&"a digit is missing"));
+            return Err(Unfit::MissingDigit);
         }
-        Ok(time.and_utc().timestamp_micros() - i64::from(offset_seconds) * 1_000_000)
+        Ok((time, fields))
+    }
+}
+
+/// Why a text does not have a format.
+enum Unfit {
+    Unreadable(ParseError),
+    ShortYear,
+    MissingDigit,
+}
+
+impl fmt::Display for Unfit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unreadable(error) => error.fmt(f),
+            Self::ShortYear => f.write_str("a year has four digits"),
+            Self::MissingDigit => f.write_str("a digit is missing"),
+        }
     }
 }
 
