@@ -15,7 +15,11 @@ use orcsieve::{
     storage::{Entry, ReadRange, Source},
 };
 
-use crate::{InputOptions, format::BATCH_BYTES};
+use crate::{
+    InputOptions,
+    format::BATCH_BYTES,
+    packed::{Text, unpacked},
+};
 
 /// The files under some paths, none of which has been read.
 pub struct Files {
@@ -81,11 +85,11 @@ impl Files {
         self.listing.file_system().open(self.listing.files()[file].entry())
     }
 
-    /// The bytes of a file after any byte order mark.
+    /// The bytes of a file, unpacked and after any byte order mark.
     pub(crate) fn open_text(&self, file: usize) -> Result<Text> {
         let source = self.open(file)?;
         let capacity = source.size_bytes().try_into().map_or(BATCH_BYTES, |size| BATCH_BYTES.min(size));
-        let mut text = BufReader::with_capacity(capacity, SourceReader { source, offset: 0 });
+        let mut text = unpacked(BufReader::with_capacity(capacity, SourceReader { source, offset: 0 }))?;
         if text.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
             text.consume(3);
         }
@@ -109,8 +113,6 @@ fn unfiltered(options: &InputOptions) -> TableOptions {
         .with_file_system(Arc::clone(&options.file_system))
         .with_scan_options(ScanOptions::default().with_schema(schema, SchemaMatch::ByName))
 }
-
-pub type Text = BufReader<SourceReader>;
 
 /// Reads a source in order, from an offset on.
 pub struct SourceReader {

@@ -1,15 +1,15 @@
 //! The formats of input files, and what the reader of each provides.
 
-use std::{io::Read, path::Path, sync::Arc};
+use std::{io::BufRead, path::Path};
 
 use orcsieve::{
-    Error, ErrorKind, Result,
+    Error, ErrorKind, OrcFile, Result,
     arrow::datatypes::{Field, SchemaRef},
-    storage::Source,
+    storage::ReadRange,
     write::Batches,
 };
 
-use crate::{Files, files::SourceReader, schema::TypedFields};
+use crate::{Files, packed::without_extension, pipes::is_unnamed, schema::TypedFields};
 
 /// A batch ends at either.
 pub const BATCH_ROWS: usize = 8192;
@@ -24,7 +24,7 @@ pub enum Format {
     Parquet,
     /// A line of names, and then a line of values for each row.
     Csv,
-    /// One JSON object a line.
+    /// One JSON object a line, or one array of objects.
     JsonLines,
 }
 
@@ -37,13 +37,13 @@ impl Format {
         }
         let format = match Self::of_name(files.name(0)) {
             Some(format) => format,
-            None => Self::of_content(files.open(0)?).map_err(|error| error.at(files.name(0)))?,
+            None => Self::of_content(files).map_err(|error| error.at(files.name(0)))?,
         };
         for file in 1..files.len() {
             let fits = match Self::of_name(files.name(file)) {
                 Some(named) => named == format,
                 // Any text would pass for CSV.
-                None => format != Self::Csv,
+                None => format != Self::Csv || is_unnamed(files.name(file)),
             };
             if !fits {
                 let (first, other) = (files.name(0), files.name(file));
@@ -55,7 +55,7 @@ impl Format {
     }
 
     fn of_name(path: &str) -> Option<Self> {
-        match Path::new(path).extension()?.to_str()?.to_ascii_lowercase().as_str() {
+        match Path::new(without_extension(&path.to_ascii_lowercase())).extension()?.to_str()? {
             "orc" => Some(Self::Orc),
             "parquet" => Some(Self::Parquet),
             "csv" | "tsv" => Some(Self::Csv),
@@ -64,15 +64,27 @@ impl Format {
         }
     }
 
-    fn of_content(source: Arc<dyn Source>) -> Result<Self> {
-        let mut start = Vec::new();
-        SourceReader { source, offset: 0 }.take(4).read_to_end(&mut start)?;
-        match start.as_slice() {
-            b"PAR1" => Ok(Self::Parquet),
-            [b'O', b'R', b'C', ..] => Ok(Self::Orc),
+    /// That of the first file. Any text would pass for CSV, so only a pipe, which has no name, is taken for it.
+    fn of_content(files: &Files) -> Result<Self> {
+        let source = files.open(0)?;
+        let mut start = [0; 4];
+        if source.size_bytes() > 4 {
+            source.read_ranges(&mut [ReadRange::new(0, &mut start)])?;
+        }
+        match start {
+            [b'P', b'A', b'R', b'1'] => return Ok(Self::Parquet),
+            // A pipe's first column may be called `ORCID`.
+            [b'O', b'R', b'C', _] if !is_unnamed(files.name(0)) || OrcFile::open(source).is_ok() => {
+                return Ok(Self::Orc);
+            }
+            _ => {}
+        }
+        match files.open_text(0)?.fill_buf()?.trim_ascii_start() {
+            [b'{' | b'[', ..] => Ok(Self::JsonLines),
+            _ if is_unnamed(files.name(0)) => Ok(Self::Csv),
             _ => Err(Error::new(
                 ErrorKind::Unsupported,
-                "not ORC or Parquet, and not named .csv or .jsonl; unpack it, or give --input-format",
+                "not ORC, Parquet or JSON, and not named .csv; give --input-format",
             )),
         }
     }

@@ -23,10 +23,10 @@ use crate::{
     json::JsonLines,
     parquet::Parquet,
     schema::{Names, TypedFields},
-    text::Rounding,
+    text::{DateFormats, Rounding},
 };
 
-/// The rows of CSV, JSON lines or Parquet files. Each file is one part of the [`Input`].
+/// The rows of CSV, JSON or Parquet files. Each file is one part of the [`Input`].
 pub struct FileInput {
     files: Files,
     /// The files that the partition filter keeps.
@@ -45,8 +45,8 @@ impl FileInput {
     pub fn open(files: Files, format: Format, options: &InputOptions) -> Result<Self> {
         let rounding = options.rounding;
         let mut reader: Box<dyn FormatReader> = match format {
-            Format::Csv => Box::new(Csv::new(options)),
-            Format::JsonLines => Box::new(JsonLines { rounding }),
+            Format::Csv => Box::new(Csv::new(options)?),
+            Format::JsonLines => Box::new(JsonLines { rounding, dates: DateFormats::new(options)? }),
             Format::Parquet => Box::new(Parquet::new(rounding)),
             Format::Orc => return Err(Error::invalid("ORC files are read as a table")),
         };

@@ -1,4 +1,5 @@
-//! CSV, JSON lines and Parquet files as Arrow batches, and as the input of a write job.
+//! CSV, JSON and Parquet files as Arrow batches, and as the input of a write job. Text may be compressed
+//! with gzip or zstd.
 //!
 //! ```
 //! use orcsieve::write::{Job, Target};
@@ -11,7 +12,7 @@
 //! let files = Files::list([path], &InputOptions::default())?;
 //! let format = Format::detect(&files)?;
 //! let input = FileInput::open(files, format, &InputOptions::default())?;
-//! let report = Job::tasks(1).run(&input, Target::open(folder)?)?;
+//! let report = Job::default().run(&input, Target::open(folder)?)?;
 //! assert_eq!(report.rows(), 1);
 //! # Ok::<(), orcsieve::Error>(())
 //! ```
@@ -22,8 +23,11 @@ mod files;
 mod format;
 mod input;
 mod json;
+mod list;
 mod options;
+mod packed;
 mod parquet;
+mod pipes;
 mod schema;
 mod text;
 
@@ -32,6 +36,9 @@ pub use csv::{formulas::needs_guard, records::Records};
 pub use files::Files;
 pub use format::Format;
 pub use input::FileInput;
+pub use list::read_column;
 pub use options::InputOptions;
+#[doc(hidden)]
+pub use pipes::with_pipes;
 #[doc(hidden)]
 pub use text::{holds_text, malformed};

@@ -19,6 +19,7 @@ pub struct InputOptions {
     pub(crate) partition_filter: Option<Arc<PartitionFilter>>,
     pub(crate) delimiter: Option<u8>,
     pub(crate) null_words: Vec<String>,
+    pub(crate) date_formats: Vec<String>,
     pub(crate) keeps_blank_rows: Option<bool>,
     pub(crate) unescapes_formulas: Option<bool>,
     pub(crate) rounding: Rounding,
@@ -33,6 +34,7 @@ impl Default for InputOptions {
             partition_filter: None,
             delimiter: None,
             null_words: Vec::new(),
+            date_formats: Vec::new(),
             keeps_blank_rows: None,
             unescapes_formulas: None,
             rounding: Rounding::Refused,
@@ -65,6 +67,13 @@ impl InputOptions {
     #[must_use]
     pub fn with_null_words(self, words: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { null_words: words.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// The forms besides ISO 8601's that dates and times have in CSV and JSON: Java's patterns, such as
+    /// `dd/MM/yyyy HH:mm`, or `strftime`'s. A plain number is read so only in a column with a given type.
+    #[must_use]
+    pub fn with_date_formats(self, formats: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { date_formats: formats.into_iter().map(Into::into).collect(), ..self }
     }
 
     /// Whether a CSV row such as `,,` is a row of nulls, or is skipped. By default it is skipped in a

@@ -3,7 +3,7 @@
 pub mod formulas;
 mod looks;
 pub mod records;
-mod sheet;
+pub mod sheet;
 mod survey;
 
 use std::{iter, sync::Arc};
@@ -26,26 +26,32 @@ use crate::{
     format::{BATCH_BYTES, BATCH_ROWS, FormatReader},
     json::{self, Value},
     schema::{Names, TypedFields},
-    text::{Misfit, Rounding, holds_text, malformed, parse_column},
+    text::{DateFormats, Misfit, Rounding, holds_text, malformed, parse_column},
 };
 
 pub struct Csv {
     options: InputOptions,
     typed: TypedFields,
+    dates: DateFormats,
     /// For each file, whether all its fields have quotes.
     quotes_everything: Vec<bool>,
 }
 
 impl Csv {
-    pub fn new(options: &InputOptions) -> Self {
+    pub fn new(options: &InputOptions) -> Result<Self> {
         let typed = TypedFields::new(&options.typed_columns());
-        Self { options: options.clone(), typed, quotes_everything: Vec::new() }
+        Ok(Self {
+            options: options.clone(),
+            typed,
+            dates: DateFormats::new(options)?,
+            quotes_everything: Vec::new(),
+        })
     }
 }
 
 impl FormatReader for Csv {
     fn survey(&mut self, files: &Files, typed: &TypedFields) -> Result<(Vec<Field>, u64)> {
-        let mut survey = Survey::new(&self.options, typed);
+        let mut survey = Survey::new(&self.options, typed, &self.dates);
         let rows = files.count_rows(|file| {
             let sheet = Sheet::open(files.open_text(file)?, &self.options, typed)?;
             let summary = survey.add_file(file, sheet)?;
@@ -70,6 +76,7 @@ impl FormatReader for Csv {
             positions,
             schema: Arc::new(Schema::new(fields)),
             options: &self.options,
+            dates: &self.dates,
             quotes_mark_text: !self.quotes_everything[file],
         };
         Ok(Box::new(iter::from_fn(move || rows.next_batch().transpose())))
@@ -83,6 +90,7 @@ struct Rows<'a> {
     positions: Vec<usize>,
     schema: SchemaRef,
     options: &'a InputOptions,
+    dates: &'a DateFormats,
     /// Whether `""` is the empty string, and a word for null in quotes is that word.
     quotes_mark_text: bool,
 }
@@ -99,8 +107,14 @@ impl Rows<'_> {
                 let is_marked_text = cell.is_quoted && self.quotes_mark_text && holds_text(field.data_type());
                 if spells_null(cell, self.options) && !is_marked_text {
                     texts[column].append_null();
+                    continue;
+                }
+                let text = unescape(cell.text, row.line, self.options)?;
+                if self.dates.is_empty() || !field.data_type().is_temporal() {
+                    texts[column].append_value(text);
                 } else {
-                    texts[column].append_value(unescape(cell.text, row.line, self.options)?);
+                    let iso = self.dates.read(text).map_err(|cause| malformed(row.line, cause))?;
+                    texts[column].append_value(iso.as_deref().unwrap_or(text));
                 }
             }
             lines.push(row.line);

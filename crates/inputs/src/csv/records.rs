@@ -152,7 +152,7 @@ impl<R: BufRead> Records<R> {
     /// The next record that has any text.
     pub fn next_with_text(&mut self) -> Result<Option<Record<'_>>> {
         while self.advance()? {
-            if self.text_bytes() > 0 {
+            if self.has_text() {
                 return self.current().map(Some);
             }
         }
@@ -170,7 +170,7 @@ impl<R: BufRead> Records<R> {
 
     /// Whether the current record has neither text nor quotes.
     pub(crate) fn is_blank(&self) -> bool {
-        self.text_bytes() == 0 && !self.spans.iter().any(|span| span.is_quoted)
+        !self.has_text() && !self.spans.iter().any(|span| span.is_quoted)
     }
 
     /// Moves to the next record, blank or not. Returns whether there is one.
@@ -188,6 +188,7 @@ impl<R: BufRead> Records<R> {
                 self.skip_byte(line_end);
                 self.spans.push(Span { start: 0, end: 0, is_quoted: false });
             }
+            Some(_) if self.read_plain_line()? => {}
             Some(_) => {
                 while self.read_field()? {
                     self.skip_spaces()?;
@@ -204,6 +205,34 @@ impl<R: BufRead> Records<R> {
             }
             _ => Err(malformed(self.line, "the text is not UTF-8; save the file as CSV UTF-8")),
         }
+    }
+
+    fn has_text(&self) -> bool {
+        self.spans.iter().any(|span| span.start < span.end)
+    }
+
+    /// Reads the record, if it has no quotes and the buffer holds its end. Most are so, and this is several
+    /// times as fast as the parser.
+    fn read_plain_line(&mut self) -> Result<bool> {
+        let buffer = self.input.fill_buf()?;
+        let Some(length) = memchr::memchr3(b'\n', b'\r', b'"', buffer).filter(|&at| buffer[at] != b'"')
+        else {
+            return Ok(false);
+        };
+        let (line, line_end) = (&buffer[..length], buffer[length]);
+        let mut field_start = 0;
+        for field in line.split(|&byte| byte == self.delimiter) {
+            let start = field_start + field.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+            let end = start.max(field_start + field.trim_ascii_end().len());
+            self.spans.push(Span { start, end, is_quoted: false });
+            field_start += field.len() + 1;
+        }
+        self.bytes.resize(self.bytes.len().max(length + 1), 0);
+        self.bytes[..length].copy_from_slice(line);
+        self.input.consume(length);
+        self.line_ends.after_return = false;
+        self.skip_byte(line_end);
+        Ok(true)
     }
 
     fn text_bytes(&self) -> usize {
@@ -266,5 +295,43 @@ impl<R: BufRead> Records<R> {
         };
         self.spans.push(Span { start, end, is_quoted });
         Ok(has_more)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::BufReader;
+
+    use super::*;
+
+    fn read(input: impl BufRead) -> Vec<String> {
+        let (mut records, mut found) = (Records::new(input, b','), Vec::new());
+        loop {
+            match records.advance() {
+                Ok(true) => {}
+                end => {
+                    return [found, vec![format!("{:?}", end.map_err(|error| error.to_string()))]].concat();
+                }
+            }
+            let record = records.current().unwrap();
+            let cells = Vec::from_iter(record.cells().map(|cell| (cell.text, cell.is_quoted)));
+            found.push(format!(
+                "{} {cells:?} {} {}",
+                record.line,
+                records.is_blank(),
+                records.ends_with_return()
+            ));
+        }
+    }
+
+    #[test]
+    fn plain_lines_are_read_as_the_parser_reads_them() {
+        let letters = ["é", ",", " ", "\"", "\n", "\r"];
+        for number in 0..letters.len().pow(5) {
+            let text: String =
+                (0..5).map(|place| letters[number / letters.len().pow(place) % letters.len()]).collect();
+            // A buffer of one byte never holds a line with its end.
+            assert_eq!(read(text.as_bytes()), read(BufReader::with_capacity(1, text.as_bytes())), "{text:?}");
+        }
     }
 }

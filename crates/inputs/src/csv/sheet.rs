@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     InputOptions,
-    files::Text,
+    packed::Text,
     schema::TypedFields,
     text::{excerpt, holds_text, malformed},
 };
@@ -85,7 +85,7 @@ impl Sheet {
     }
 
     fn may_have_null_rows_of_a_scan(&self, typed: &TypedFields) -> bool {
-        let has_form_of_a_scan = self.records.delimiter() == b','
+        let has_form_of_a_scan = matches!(self.records.delimiter(), b',' | b'\t')
             && !self.records.ends_with_return()
             && !self.quotes_all_names
             && !self.names.iter().any(String::is_empty);

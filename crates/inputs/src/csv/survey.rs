@@ -10,7 +10,7 @@ use super::{
 use crate::{
     Files, InputOptions,
     schema::{Names, TypedFields},
-    text::{Evidence, Place, TypedColumn, malformed},
+    text::{DateFormats, Evidence, Place, TypedColumn, malformed},
 };
 
 enum Values {
@@ -22,6 +22,7 @@ enum Values {
 pub struct Survey<'a> {
     options: &'a InputOptions,
     typed: &'a TypedFields,
+    dates: &'a DateFormats,
     names: Names,
     columns: Vec<(String, Values)>,
 }
@@ -34,8 +35,8 @@ pub struct FileSummary {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(options: &'a InputOptions, typed: &'a TypedFields) -> Self {
-        Self { options, typed, names: Names::default(), columns: Vec::new() }
+    pub fn new(options: &'a InputOptions, typed: &'a TypedFields, dates: &'a DateFormats) -> Self {
+        Self { options, typed, dates, names: Names::default(), columns: Vec::new() }
     }
 
     pub fn add_file(&mut self, file: usize, mut sheet: Sheet) -> Result<FileSummary> {
@@ -53,14 +54,15 @@ impl<'a> Survey<'a> {
                 summary.quotes_everything &= cell.is_quoted;
                 let Some(column) = column.filter(|_| !spells_null(cell, self.options)) else { continue };
                 let text = unescape(cell.text, row.line, self.options)?;
+                let iso = self.dates.guess(text).map_err(|cause| malformed(row.line, cause))?;
+                let text = iso.as_deref().unwrap_or(text);
                 match &mut self.columns[column].1 {
                     Values::Typed(column) => column.add_text(text),
                     Values::Untyped(evidence) => {
-                        evidence.add(
-                            look_of(text, delimiter, evidence),
-                            text,
-                            Place { file, line: row.line },
-                        );
+                        if !evidence.add_if_integer(text) {
+                            let place = Place { file, line: row.line };
+                            evidence.add(look_of(text, delimiter, evidence), text, place);
+                        }
                     }
                 }
             }

@@ -5,11 +5,14 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use orcsieve::arrow::{
-    array::{ArrayRef, ListArray, MapArray, NullArray, StructArray, UnionArray},
-    buffer::{NullBuffer, OffsetBuffer},
-    datatypes::{ArrowNativeType, DataType, FieldRef, Fields, UnionFields, UnionMode},
-    error::ArrowError,
+use orcsieve::{
+    SqlType,
+    arrow::{
+        array::{ArrayRef, ListArray, MapArray, NullArray, StructArray, UnionArray},
+        buffer::{NullBuffer, OffsetBuffer},
+        datatypes::{ArrowNativeType, DataType, FieldRef, Fields, UnionFields, UnionMode},
+        error::ArrowError,
+    },
 };
 
 use super::value::{NULL, Value};
@@ -73,7 +76,7 @@ fn singles(values: &[&Value], data_type: &DataType, rounding: Rounding) -> Resul
             Value::Null => None,
             Value::Text(_) => Some(value.text()),
             Value::Number(_) | Value::Boolean(_) if !needs_string => Some(value.text()),
-            _ => return Err(Misfit::new(row, value.text(), format!("is no {data_type}"))),
+            _ => return Err(Misfit::new(row, value.text(), format!("is no {}", SqlType(data_type)))),
         });
     }
     parse_column(&texts, data_type, rounding)

@@ -7,7 +7,7 @@ use std::{collections::HashSet, io::BufReader, sync::Arc};
 
 use bytes::Bytes;
 use orcsieve::{
-    Error, ErrorKind, Result,
+    Error, ErrorKind, Result, SqlType,
     arrow::datatypes::{DataType, Field, Schema, SchemaRef, TimeUnit},
     storage::{ReadRange, Source},
     write::Batches,
@@ -176,7 +176,7 @@ impl MergedColumns {
         if earlier.is_null() {
             column.set_data_type(here.clone());
         } else if earlier != here && !here.is_null() {
-            let name = stored.name();
+            let (name, [here, earlier]) = (stored.name(), SqlType::apart(here, earlier));
             let cause =
                 format!("column `{name}` is {here} here but {earlier} before; give its type with --schema");
             return Err(Error::new(ErrorKind::Unsupported, cause));

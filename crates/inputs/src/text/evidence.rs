@@ -93,6 +93,24 @@ impl Evidence {
         }
     }
 
+    /// Adds `value` if it is a short, plain integer and not the first. Most cells of most files are, and
+    /// this takes a fraction of the time that finding their look does.
+    pub fn add_if_integer(&mut self, value: &str) -> bool {
+        let digits = value.strip_prefix('-').unwrap_or(value).as_bytes();
+        let is_plain = match digits {
+            [b'0'] => true,
+            [b'1'..=b'9', rest @ ..] => rest.len() < 15 && rest.iter().all(u8::is_ascii_digit),
+            _ => false,
+        };
+        if !is_plain || self.counts[Integer as usize] == 0 {
+            return false;
+        }
+        self.counts[Integer as usize] += 1;
+        self.digits_before_point =
+            self.digits_before_point.max(digits.len() as i64 - i64::from(digits == b"0"));
+        true
+    }
+
     fn add_digits(&mut self, value: &str) {
         let Some(number) = Number::parse(value) else {
             self.has_named_float = true;
@@ -218,6 +236,10 @@ impl Doubt<'_> {
             ),
             Self::Stray(..) if is_leap_second(&example.value) => format!(
                 "{subject} is a leap second, which no timestamp holds; correct it, or keep the column as text with {}",
+                schema("string")
+            ),
+            Self::Stray(_, expected) if example.look == LocalDate => format!(
+                "{subject} is not {expected}; give its form, as in --date-format dd/MM/yyyy, or keep the column as text with {}",
                 schema("string")
             ),
             Self::MixedOffsets(_, without) => format!(

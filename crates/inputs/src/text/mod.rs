@@ -1,5 +1,6 @@
 //! What CSV and JSON share: choosing the types of columns from their text.
 
+mod date_formats;
 mod evidence;
 mod numbers;
 mod times;
@@ -7,6 +8,7 @@ mod typed;
 
 use std::fmt::Display;
 
+pub use date_formats::DateFormats;
 pub use evidence::{Evidence, Look, Place};
 pub use numbers::look_of_number;
 pub use orcsieve::write::fit::{
