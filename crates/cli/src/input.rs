@@ -11,6 +11,7 @@ use orcsieve::{
     storage::{FileSystem, IoPolicy, LocalFileSystem},
 };
 use orcsieve_cloud::{CloudFileSystem, is_url};
+use orcsieve_inputs::read_column;
 use orcsieve_sql::SqlFilter;
 
 use crate::{note, progress::Progress, sizes, text::printable};
@@ -81,6 +82,11 @@ pub fn note_index_warning(used: &IndexUse) {
     }
 }
 
+/// The filter of `--where`.
+pub fn parse_filter(sql: Option<&str>) -> Result<Option<SqlFilter>> {
+    sql.map(|sql| Ok(SqlFilter::parse(sql)?.with_column_reader(read_column))).transpose()
+}
+
 /// The local disk, and the object stores if a path is a URL.
 pub fn file_system(paths: &[String]) -> Arc<dyn FileSystem> {
     if !paths.iter().any(|path| is_url(path)) {
@@ -130,10 +136,19 @@ impl ReadArguments {
 
     /// Opens the table under `paths`, and plans `filter` against its columns.
     pub fn open(&self, paths: &[String], filter: Option<&SqlFilter>) -> Result<Input> {
+        self.open_on(file_system(paths), paths, filter)
+    }
+
+    pub fn open_on(
+        &self,
+        file_system: Arc<dyn FileSystem>,
+        paths: &[String],
+        filter: Option<&SqlFilter>,
+    ) -> Result<Input> {
         let mut options = self.scan_options()?;
         let table = {
             let _progress = Progress::start("Finding files", || (0, 0));
-            open_table(paths, file_system(paths), filter, options.clone())?
+            open_table(paths, file_system, filter, options.clone())?
         };
         let columns_unknown = self.schema.is_none()
             && table.schema().fields().len() == table.partition_columns().len()

@@ -1,5 +1,6 @@
 //! The orcsieve command, as a library for the executable and the Python package's script.
 
+mod completions;
 mod demo;
 mod index;
 mod input;
@@ -10,6 +11,7 @@ mod plan;
 mod progress;
 mod rows;
 mod scan;
+mod signals;
 mod sizes;
 mod text;
 mod write;
@@ -20,7 +22,7 @@ use std::{
     panic,
 };
 
-use clap::{Parser, Subcommand, error::ErrorKind as Usage};
+use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind as Usage};
 use orcsieve::{Error, ErrorKind, Result};
 
 /// Filters ORC tables while reading as little of them as it can, and writes them in balanced parts.
@@ -39,12 +41,14 @@ enum Command {
     Index(index::Arguments),
     /// Cut a table's keys into balanced tasks that make few files
     Plan(plan::Arguments),
-    /// Show a file's schema, writer, stripes and the bytes of each column
+    /// Show a table's partitions, files and columns, or one file's layout
     Inspect(inspect::Arguments),
     /// Write rows as a partitioned table of few, balanced, indexed ORC files
     Write(write::Arguments),
     /// Make small tables, and show what reading, indexing and writing them this way saves
     Demo(demo::Arguments),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Arguments),
 }
 
 fn dispatch(words: &[OsString]) -> Result<()> {
@@ -62,6 +66,7 @@ fn dispatch(words: &[OsString]) -> Result<()> {
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Write(arguments) => write::run(&arguments),
         Command::Demo(arguments) => demo::run(&arguments),
+        Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
     }
 }
 

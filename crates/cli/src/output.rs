@@ -11,8 +11,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use orcsieve::{Error, OrcFile, Result};
+use orcsieve::{Error, OrcFile, Result, storage::UNFINISHED_PREFIX};
 use tempfile::TempPath;
+
+use crate::signals::removed_on_signal;
 
 pub fn is_stdout(path: &Path) -> bool {
     ["-", "/dev/stdout"].map(Path::new).contains(&path)
@@ -120,8 +122,8 @@ fn open(path: &Path, old: Option<Metadata>) -> io::Result<(File, Option<(TempPat
     let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::IsADirectory)?;
     let folder = folder.canonicalize()?;
     let mut builder = tempfile::Builder::new();
-    let hidden =
-        builder.prefix(".orcsieve-").permissions(Permissions::from_mode(0o666)).tempfile_in(&folder)?;
+    builder.prefix(UNFINISHED_PREFIX).permissions(Permissions::from_mode(0o666));
+    let hidden = removed_on_signal(|| builder.tempfile_in(&folder))?;
     if let Some(old) = old {
         hidden.as_file().set_permissions(old.permissions())?;
     }

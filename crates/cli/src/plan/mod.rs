@@ -18,10 +18,9 @@ use orcsieve::{
     arrow::datatypes::DataType,
     partition::{KeyColumn, KeySpec, Plan, PlanOptions, Sampler, Summary, Weight},
 };
-use orcsieve_sql::SqlFilter;
 
 use crate::{
-    input::{Input, ReadArguments},
+    input::{Input, ReadArguments, parse_filter},
     output::{Output, is_stdout},
     progress::Progress,
 };
@@ -93,7 +92,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (saved, summary) = match &arguments.counts {
         Some(path) => (arguments.create_output([path.as_path()])?, counts::summarize(path, weight)?),
         None => {
-            let filter = arguments.filter.as_deref().map(SqlFilter::parse).transpose()?;
+            let filter = parse_filter(arguments.filter.as_deref())?;
             let input = arguments.read.open(&arguments.paths, filter.as_ref())?;
             let files = input.table.files().iter().map(|file| file.path().as_ref());
             (arguments.create_output(files)?, arguments.summarize(&input, weight)?)

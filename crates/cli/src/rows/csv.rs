@@ -1,4 +1,4 @@
-//! CSV. A null is an empty field and an empty string is `""`, which Arrow's writer cannot tell apart.
+//! CSV and TSV. A null is an empty field and an empty string is `""`, which Arrow's writer cannot tell apart.
 
 use orcsieve::{
     Result,
@@ -11,11 +11,17 @@ use orcsieve_inputs::{holds_text, needs_guard};
 
 use super::{lines::Printed, values};
 
-pub fn header(schema: &Schema, escape_formulas: bool) -> Printed {
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    pub separator: char,
+    pub escape_formulas: bool,
+}
+
+pub fn header(schema: &Schema, Dialect { separator, escape_formulas }: Dialect) -> Printed {
     let mut printed = Printed::default();
     for (position, field) in schema.fields().iter().enumerate() {
         if position > 0 {
-            printed.text.push(',');
+            printed.text.push(separator);
         }
         let (start, name) = (printed.text.len(), field.name());
         printed.text.push_str(name);
@@ -23,8 +29,8 @@ pub fn header(schema: &Schema, escape_formulas: bool) -> Printed {
             guard_from(start, &mut printed);
         }
         // Readers take the separator and the encoding from the first line.
-        let misleads = name.contains([';', '|', '\t', '\u{feff}']) || name.starts_with("sep=");
-        if misleads || needs_quotes(&printed.text[start..]) {
+        let misleads = name.contains([',', ';', '|', '\t', '\u{feff}']) || name.starts_with("sep=");
+        if misleads || needs_quotes(&printed.text[start..], separator) {
             quote_from(start, &mut printed.text);
         }
     }
@@ -34,7 +40,7 @@ pub fn header(schema: &Schema, escape_formulas: bool) -> Printed {
     printed
 }
 
-pub fn rows(batch: &RecordBatch, escape_formulas: bool) -> Result<Printed> {
+pub fn rows(batch: &RecordBatch, Dialect { separator, escape_formulas }: Dialect) -> Result<Printed> {
     let mut columns = Vec::new();
     for array in batch.columns() {
         let is_guarded = escape_formulas && *array.data_type() == DataType::Utf8;
@@ -45,11 +51,13 @@ pub fn rows(batch: &RecordBatch, escape_formulas: bool) -> Result<Printed> {
         [only] if !holds_text(only.data_type()) => "\"\"",
         _ => "",
     };
+    // The header of one column shows no separator, so readers take the comma.
+    let quotes_commas = batch.num_columns() == 1;
     let mut printed = Printed::default();
     for row in 0..batch.num_rows() {
         for (position, (is_null, print_value, is_guarded)) in columns.iter().enumerate() {
             if position > 0 {
-                printed.text.push(',');
+                printed.text.push(separator);
             }
             if is_null(row) {
                 printed.text.push_str(null);
@@ -60,7 +68,8 @@ pub fn rows(batch: &RecordBatch, escape_formulas: bool) -> Result<Printed> {
             if *is_guarded {
                 guard_from(start, &mut printed);
             }
-            if needs_quotes(&printed.text[start..]) {
+            let field = &printed.text[start..];
+            if needs_quotes(field, separator) || (quotes_commas && field.contains(',')) {
                 quote_from(start, &mut printed.text);
             }
         }
@@ -77,11 +86,11 @@ fn guard_from(start: usize, printed: &mut Printed) {
     }
 }
 
-fn needs_quotes(field: &str) -> bool {
+fn needs_quotes(field: &str, separator: char) -> bool {
     let has_spaces_at_an_end = field.trim_ascii().len() < field.len();
     field.is_empty()
         || has_spaces_at_an_end
-        || field.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r'))
+        || field.bytes().any(|byte| matches!(byte, b'"' | b'\n' | b'\r') || char::from(byte) == separator)
 }
 
 /// Quotes the field that `text` ends with.

@@ -11,7 +11,7 @@ const MIN_VALUES_A_THREAD: usize = 20_000;
 
 #[derive(Clone, Copy)]
 pub enum Lines {
-    Csv { escape_formulas: bool },
+    Csv(csv::Dialect),
     Json,
 }
 
@@ -50,7 +50,7 @@ impl Lines {
 
     fn print(self, batch: &RecordBatch) -> Result<Printed> {
         match self {
-            Self::Csv { escape_formulas } => csv::rows(batch, escape_formulas),
+            Self::Csv(dialect) => csv::rows(batch, dialect),
             Self::Json => json_rows(batch),
         }
     }

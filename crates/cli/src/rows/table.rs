@@ -44,28 +44,13 @@ impl TextTable {
     }
 
     pub fn write(&mut self, batch: &RecordBatch, out: &mut impl Write) -> Result<()> {
-        let columns =
-            batch.columns().iter().map(|array| Ok((values::null_test(array), values::text(array)?)));
-        let columns = columns.collect::<Result<Vec<_>>>()?;
-        let mut value = String::new();
-        for row in 0..batch.num_rows() {
-            let mut cells = Vec::with_capacity(columns.len());
-            for ((is_null, text), width) in columns.iter().zip(&mut self.widths) {
-                value.clear();
-                if is_null(row) {
-                    value.push_str("NULL");
-                } else {
-                    text(row, &mut value)?;
-                }
-                let cell = printable(&value).into_owned();
+        cells(batch, |row| {
+            for (cell, width) in row.iter().zip(&mut self.widths) {
                 *width = cell.width().min(MAX_WIDTH).max(*width);
-                cells.push(cell);
             }
-            self.held.push(cells);
-            if self.held.len() == BLOCK_ROWS {
-                self.print(out)?;
-            }
-        }
+            self.held.push(row);
+            if self.held.len() == BLOCK_ROWS { self.print(out) } else { Ok(()) }
+        })?;
         if self.impatient_from.is_some_and(|from| Instant::now() >= from) {
             self.print(out)?;
         }
@@ -76,29 +61,54 @@ impl TextTable {
     pub fn print(&mut self, out: &mut impl Write) -> Result<()> {
         let mut text = String::new();
         if let Some(header) = self.header.take() {
-            self.push_line(&header, &mut text);
-            text += &self.widths.iter().map(|width| "-".repeat(*width)).collect::<Vec<_>>().join("-+-");
-            text.push('\n');
+            push_line(&header, &self.widths, &self.is_number, &mut text);
+            push_rule(&self.widths, &mut text);
         }
         for cells in std::mem::take(&mut self.held) {
-            self.push_line(&cells, &mut text);
+            push_line(&cells, &self.widths, &self.is_number, &mut text);
         }
         out.write_all(text.as_bytes())?;
         Ok(out.flush()?)
     }
+}
 
-    fn push_line(&self, cells: &[String], text: &mut String) {
-        for (position, cell) in cells.iter().enumerate() {
-            let padding = self.widths[position].saturating_sub(cell.width());
-            let (before, after) = match self.is_number[position] {
-                true => (padding, 0),
-                false => (0, if position + 1 < cells.len() { padding } else { 0 }),
-            };
-            text.push_str(if position > 0 { " | " } else { "" });
-            text.extend(iter::repeat_n(' ', before));
-            text.push_str(cell);
-            text.extend(iter::repeat_n(' ', after));
+/// Gives `take` the printable text of each row's values.
+pub fn cells(batch: &RecordBatch, mut take: impl FnMut(Vec<String>) -> Result<()>) -> Result<()> {
+    let columns = batch.columns().iter().map(|array| Ok((values::null_test(array), values::text(array)?)));
+    let columns = columns.collect::<Result<Vec<_>>>()?;
+    let mut value = String::new();
+    for row in 0..batch.num_rows() {
+        let mut cells = Vec::with_capacity(columns.len());
+        for (is_null, text) in &columns {
+            value.clear();
+            if is_null(row) {
+                value.push_str("NULL");
+            } else {
+                text(row, &mut value)?;
+            }
+            cells.push(printable(&value).into_owned());
         }
-        text.push('\n');
+        take(cells)?;
     }
+    Ok(())
+}
+
+pub fn push_line(cells: &[String], widths: &[usize], is_number: &[bool], text: &mut String) {
+    for (position, cell) in cells.iter().enumerate() {
+        let padding = widths[position].saturating_sub(cell.width());
+        let (before, after) = match is_number[position] {
+            true => (padding, 0),
+            false => (0, if position + 1 < cells.len() { padding } else { 0 }),
+        };
+        text.push_str(if position > 0 { " | " } else { "" });
+        text.extend(iter::repeat_n(' ', before));
+        text.push_str(cell);
+        text.extend(iter::repeat_n(' ', after));
+    }
+    text.push('\n');
+}
+
+pub fn push_rule(widths: &[usize], text: &mut String) {
+    *text += &Vec::from_iter(widths.iter().map(|width| "-".repeat(*width))).join("-+-");
+    text.push('\n');
 }

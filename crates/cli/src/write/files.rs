@@ -18,6 +18,10 @@ pub struct InputArguments {
     #[arg(long = "null", value_name = "WORD", allow_hyphen_values = true)]
     null_words: Vec<String>,
 
+    /// The form of dates or times in text, such as dd/MM/yyyy or '%d.%m.%Y %H:%M'; may be repeated [default: ISO 8601]
+    #[arg(long = "date-format", value_name = "FORMAT")]
+    date_formats: Vec<String>,
+
     /// What a CSV row without any value is [default: an error, where that is in doubt]
     #[arg(long, value_name = "WHAT")]
     blank_rows: Option<BlankRows>,
@@ -43,7 +47,10 @@ enum BlankRows {
 enum InputFormat {
     Orc,
     Parquet,
+    #[value(alias = "tsv")]
     Csv,
+    /// One object a line, or an array of them
+    #[value(alias = "json")]
     Jsonl,
 }
 
@@ -59,6 +66,7 @@ impl InputArguments {
     pub fn options(&self) -> InputOptions {
         let mut options = InputOptions::default()
             .with_null_words(&self.null_words)
+            .with_date_formats(&self.date_formats)
             .with_rounding_allowed(self.allow_rounding);
         if let Some(delimiter) = self.delimiter {
             options = options.with_delimiter(delimiter);
@@ -91,6 +99,11 @@ impl InputArguments {
             if is_given && format != Format::Csv {
                 return Err(Error::invalid(format!("{flag} is only for CSV input")));
             }
+        }
+        if !self.date_formats.is_empty() && matches!(format, Format::Orc | Format::Parquet) {
+            return Err(Error::invalid(
+                "--date-format is only for CSV and JSON input; use to_date in --select",
+            ));
         }
         Ok(format)
     }

@@ -9,19 +9,19 @@ use std::{
     time::Instant,
 };
 
-use clap::{ArgGroup, Args, ValueEnum};
+use clap::{Args, ValueEnum};
 use orcsieve::{
     Compression, Error, ErrorKind, Result, TimestampUnit, WriterOptions,
     arrow::datatypes::{Schema, SchemaRef},
     partition::PlanOptions,
     write::{self, Input, Job, Recovery, Report, TableInput, Target},
 };
-use orcsieve_inputs::{FileInput, Files, Format};
-use orcsieve_sql::SqlFilter;
+use orcsieve_inputs::{FileInput, Files, Format, read_column, with_pipes};
+use orcsieve_sql::{SqlFilter, SqlSelect};
 
 use self::files::InputArguments;
 use crate::{
-    input::{ReadArguments, file_system, note_index_warning},
+    input::{ReadArguments, file_system, note_index_warning, parse_filter},
     note,
     progress::Progress,
     sizes::parse_bytes,
@@ -29,9 +29,8 @@ use crate::{
 };
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("size").required(true).args(["tasks", "target_file_size"])))]
 pub struct Arguments {
-    /// ORC, Parquet, CSV or JSON lines: files, folders, globs, or s3://, gs:// and az:// URLs
+    /// ORC, Parquet, CSV or JSON, also as .gz or .zst: files, folders, globs, s3://, gs:// and az:// URLs, or - for stdin
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<String>,
 
@@ -43,13 +42,17 @@ pub struct Arguments {
     #[arg(long, value_name = "COL,...", value_delimiter = ',')]
     partition_by: Option<Vec<String>>,
 
-    /// Cut the sorted rows into at most this many ranges of equal size
-    #[arg(long, value_name = "N")]
-    tasks: Option<usize>,
+    /// The columns to write, as after SELECT: "*, CAST(id AS int) AS code, date(ts) AS day" [default: all]
+    #[arg(long, value_name = "SQL", allow_hyphen_values = true)]
+    select: Option<String>,
 
-    /// In place of --tasks: as many as make files of about this size
+    /// Make files of about this size [default: 256MiB]
     #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
     target_file_size: Option<u64>,
+
+    /// In place of a size: cut the sorted rows into at most this many equal ranges
+    #[arg(long, value_name = "N", conflicts_with = "target_file_size")]
+    tasks: Option<usize>,
 
     /// Let a task be this much heavier than the mean, to make fewer files
     #[arg(long, value_name = "RATIO", default_value_t = PlanOptions::DEFAULT_TOLERANCE)]
@@ -123,14 +126,21 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             "--timestamp-unit exact would store timestamps as decimals; use us or ns",
         ));
     }
-    let filter = arguments.filter.as_deref().map(SqlFilter::parse).transpose()?;
+    let filter = parse_filter(arguments.filter.as_deref())?;
+    let select = arguments.select.as_deref().map(SqlSelect::parse).transpose().map_err(in_select)?;
+    let select = select.map(|select| select.with_column_reader(read_column));
     let given = arguments.read.schema()?.unwrap_or_else(|| Arc::new(Schema::empty()));
     let mut job = arguments.job(&given);
     // Before the input is listed, which may be this very folder.
     let target = if arguments.dry_run { None } else { Some(open_target(&arguments.output)?) };
     let input = {
         let _progress = Progress::start("Reading the input", || (0, 0));
-        arguments.open(&mut job, given, filter.as_ref())?
+        match (arguments.open(&mut job, given, filter.as_ref(), select.as_ref())?, select) {
+            (input, Some(select)) if !input.schema().fields().is_empty() => {
+                select.of(input).map_err(in_select)?
+            }
+            (input, _) => input,
+        }
     };
 
     let monitor = job.monitor();
@@ -147,6 +157,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         note(&summary::of_run(report, started.elapsed()));
     };
     job.run_and_tell(&*input, target, tell).map(drop)
+}
+
+fn in_select(error: Error) -> Error {
+    error.at("--select")
 }
 
 fn open_target(folder: &Path) -> Result<Target> {
@@ -198,9 +212,9 @@ impl Arguments {
     }
 
     fn job(&self, given: &Schema) -> Job {
-        let mut job = self
-            .tasks
-            .map_or_else(|| Job::target_file_bytes(self.target_file_size.unwrap_or(0)), Job::tasks)
+        let sized = self.tasks.map(Job::tasks).or(self.target_file_size.map(Job::target_file_bytes));
+        let mut job = sized
+            .unwrap_or_default()
             .with_sort_columns(&self.sort_by)
             .with_input_types(given.fields().iter().map(|field| field.name()))
             .with_rounding_allowed(self.input.allow_rounding)
@@ -226,18 +240,25 @@ impl Arguments {
     }
 
     /// The rows to write. `given` has the columns of `--schema`.
-    fn open(&self, job: &mut Job, given: SchemaRef, filter: Option<&SqlFilter>) -> Result<Box<dyn Input>> {
-        let mut options = self.input.options().with_file_system(file_system(&self.paths)).with_schema(given);
+    fn open(
+        &self,
+        job: &mut Job,
+        given: SchemaRef,
+        filter: Option<&SqlFilter>,
+        select: Option<&SqlSelect>,
+    ) -> Result<Box<dyn Input>> {
+        let (paths, file_system) = with_pipes(&self.paths, file_system(&self.paths))?;
+        let mut options = self.input.options().with_file_system(file_system.clone()).with_schema(given);
         if let Some(filter) = filter.cloned() {
             options = options.with_partition_filter(move |columns| filter.to_partial_predicate(columns));
         }
-        let files = Files::list(&self.paths, &options)?;
+        let files = Files::list(&paths, &options)?;
         if files.is_empty() {
             if files.folders_pruned() > 0 {
                 return Ok(Box::new(Vec::new()));
             }
             return Err(
-                Error::new(ErrorKind::Unsupported, "nothing to write: it is empty").at(self.paths.join(", "))
+                Error::new(ErrorKind::Unsupported, "nothing to write: it is empty").at(paths.join(", "))
             );
         }
         let format = self.input.format(&files)?;
@@ -247,13 +268,16 @@ impl Arguments {
                     "--allow-rounding is not for ORC input, but with --timestamp-unit",
                 ));
             }
-            let opened = self.read.open(&self.paths, filter)?;
+            let opened = self.read.open_on(file_system, &paths, filter)?;
+            opened.table.refuse_absent_columns().map_err(|error| error.at("--schema"))?;
             let options = opened.options.with_memory_bytes(self.memory_bytes() / 4);
             let input = TableInput::new(opened.table, &options);
             note_index_warning(input.index_use());
             return Ok(Box::new(input));
         }
-        let options = options.with_table_schema(job.survey(&self.output, format != Format::Parquet)?);
+        let table = job.survey(&self.output, format != Format::Parquet)?;
+        let options =
+            options.with_table_schema(select.map_or(table.clone(), |select| select.passed_on(&table)));
         let mut input = FileInput::open(files, format, &options)?;
         if let Some(filter) = filter {
             let predicate = filter.to_predicate(&input.schema())?;

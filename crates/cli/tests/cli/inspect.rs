@@ -1,6 +1,6 @@
 //! `orcsieve inspect`.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::Scratch;
 
@@ -39,8 +39,50 @@ fn what_is_no_orc_file_is_named() {
     let scratch = Scratch::with(&[]);
     scratch.write("t/notes", "some text");
     scratch.write("t/empty", "");
-    scratch.run(&["inspect", "t"]).fails(2, "t: this is a folder");
+    scratch.run(&["inspect", "t"]).fails(1, "t/notes: not an ORC file");
     scratch.run(&["inspect", "none"]).fails(1, "none: no such file");
     scratch.run(&["inspect", "t/notes"]).fails(1, "t/notes: not an ORC file");
     assert_eq!(scratch.run(&["inspect", "t/empty", "--json"]).json()["rows"], 0);
+}
+
+#[test]
+fn a_table_has_partitions_bounds_nulls_and_warnings() {
+    let scratch = Scratch::with(&[]);
+    let many: String = (0..50).map(|id| format!("{id},x{id},2024-01-31 13:00:00.5,1.5,a\n")).collect();
+    scratch.write("1.csv", format!("id,s,at,price,k\n{many}-7,,,,b\n9,y,2023-01-01,-2.25,\n"));
+    scratch.write("2.csv", "id,late,k\n3000000000,true,a\n");
+    let first = "$orcsieve write 1.csv --output t --partition-by k --schema 'id int, price decimal(5,2)'";
+    scratch
+        .shell(&format!("{first} && $orcsieve write 2.csv --output t --mode append --schema 'id bigint'"))
+        .stdout();
+
+    let table = scratch.run(&["inspect", "t", "--json"]).json();
+    let pick = |list: &str, names: &[&str]| -> Value {
+        let facts = |item: &Value| Value::from_iter(names.iter().map(|name| item[name].clone()));
+        table[list].as_array().unwrap().iter().map(facts).collect()
+    };
+    let columns = json!([
+        ["id", "bigint", 0, -7, 3_000_000_000_u64, 0],
+        ["s", "string", 2, "x0", "y", 0],
+        ["at", "timestamp", 2, "2023-01-01T00:00:00", "2024-01-31T13:00:00.500", 0],
+        ["price", "decimal(5,2)", 2, "-2.25", "1.50", 0],
+        ["late", "boolean", 52, true, true, 3],
+        ["k", "string", 1, "a", "b", 0],
+    ]);
+    assert_eq!(pick("columns", &["name", "type", "nulls", "min", "max", "missing_files"]), columns);
+    let partitions = json!([["k=__HIVE_DEFAULT_PARTITION__", 1, 1], ["k=a", 2, 51], ["k=b", 1, 1]]);
+    assert_eq!(pick("partitions", &["name", "files", "rows"]), partitions);
+    let warnings = json!([
+        ["small_files", "2 of 4 files are under 16 MiB, and compacting would join them"],
+        ["skew", "the partition k=a has 51 times the rows of the median one"],
+        ["schema_drift", "column `id` is bigint in 1 file, int in 3 files"],
+        ["schema_drift", "column `late` is missing from 3 files"],
+    ]);
+    assert_eq!(pick("warnings", &["kind", "message"]), warnings);
+
+    let text = scratch.run(&["inspect", "t"]).stdout();
+    assert!(text.contains("partitions   3, by k\n") && text.contains("warning: the partition k=a"), "{text}");
+    assert_eq!(scratch.run(&["inspect", "t/k=b", "--json"]).json()["warnings"], json!([]));
+    let file = table["files"][0]["path"].as_str().unwrap();
+    assert_eq!(scratch.run(&["inspect", file, "--json"]).json()["columns"][0]["max"], 9);
 }

@@ -192,7 +192,6 @@ fn wrong_calls_exit_with_2_and_other_failures_with_1() {
     flows(&["--where", "port = = 1"]).fails(2, "=");
     flows(&["--threads", "0"]).fails(2, "--threads");
     flows(&["--format", "xml"]).fails(2, "jsonl");
-    flows(&["--output", "rows.orc"]).fails(2, "`orcsieve write` does");
     flows(&["--output", "rows.csv.gz"]).fails(2, "does not write .gz files");
     flows(&["--wher", "true"]).fails(2, "--where");
     flows(&["--max-waste", "nan"]).fails(2, "--max-waste");
@@ -210,7 +209,7 @@ fn wrong_calls_exit_with_2_and_other_failures_with_1() {
 #[test]
 fn a_closed_pipe_ends_the_scan_quietly() {
     let scratch = Scratch::with_flows();
-    for format in ["table", "csv", "jsonl", "arrow"] {
+    for format in ["table", "csv", "jsonl", "arrow", "parquet", "orc"] {
         let run = scratch.shell(&format!("$orcsieve scan flows.orc --format {format} | head -c 9 | wc -c"));
         assert_eq!((run.stdout().trim(), run.stderr().as_str()), ("9", ""), "{format}");
     }

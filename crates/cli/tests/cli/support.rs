@@ -1,7 +1,8 @@
 //! Running the command in a scratch folder.
 
 use std::{
-    fs,
+    env, fs,
+    io::{self, Write},
     path::{Path, PathBuf},
     process::{Command, Output},
 };
@@ -12,6 +13,21 @@ use tempfile::TempDir;
 /// A path below the repository's `tests` folder.
 pub fn tests_path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests").join(relative)
+}
+
+/// The Python that has Spark and DuckDB. Without it a test is skipped, but not under CI.
+pub fn oracle_python() -> Option<PathBuf> {
+    let cache = env::var_os("ORCSIEVE_CACHE").map(PathBuf::from);
+    let python =
+        cache.unwrap_or_else(|| env::home_dir().unwrap().join(".cache/orcsieve")).join("venv/bin/python");
+    if python.exists() {
+        return Some(python);
+    }
+    let message = format!("{} is missing; run tests/tools/install-oracles.sh", python.display());
+    assert!(env::var_os("CI").is_none(), "{message}");
+    // The test harness would swallow `eprintln!`.
+    io::stderr().write_all(format!("skipped: {message}\n").as_bytes()).unwrap();
+    None
 }
 
 /// A temporary folder, in which the command runs.

@@ -240,7 +240,7 @@ fn added_dropped_reordered_and_widened_columns_merge() {
 fn columns_that_cannot_merge_name_both_files() {
     let scratch = Scratch::with(&[("t/1", "people"), ("t/2", "people-clashing")]);
     let run = scratch.run(&["scan", "t"]);
-    run.fails(1, "column `id` is Int32 in t/1 but ");
+    run.fails(1, "column `id` is int in t/1 but ");
     run.fails(1, " in t/2");
     assert_eq!(scratch.csv(&["t", "--schema", "name string, id2 int"]), "name,id2\nann,\nbo,\n,\n");
 }

@@ -183,7 +183,6 @@ fn a_wrong_call_is_named_and_leaves_nothing_behind() {
     let scratch = Scratch::with(&[]);
     scratch.write("in.csv", "key,id,name\na,1,x\n");
     let cases = [
-        ("--output t --partition-by key", "--tasks"),
         ("--output t --tasks 2 --target-file-size 1M", "cannot be used with"),
         ("--output t --tasks 0", "tasks"),
         ("--output t --target-file-size 0", "more than 0"),
@@ -273,7 +272,7 @@ fn files_that_would_make_the_table_unreadable_are_refused() {
     run("a,9999-01-31 13:00:00,1", "overwrite-partitions", &["--schema", "count bigint"]).stdout();
     for mode in ["append", "overwrite-partitions"] {
         run("b,2024-01-31 13:00:00,2", mode, &["--schema", "count string"])
-            .fails(1, "`count` is Int64 in the table but Utf8 in the new files");
+            .fails(1, "`count` is bigint in the table but string in the new files");
     }
     run("b,2024-01-31 13:00:00,", "append", &[]).stdout();
     assert_eq!(scratch.csv(&["t", "--select", "key,count"]), "key,count\na,1\nb,\n");

@@ -98,7 +98,7 @@ fn an_ambiguous_or_broken_csv_is_refused_with_its_line() {
     convert("in.csv", b"city\nZ\xfcrich\n", &[]).1.fails(1, "in.csv: line 2: the text is not UTF-8");
     convert("in.csv", CLEAN, &["--schema", "city int"])
         .1
-        .fails(1, "line 2: `Zürich` in column `city` is no Int32");
+        .fails(1, "line 2: `Zürich` in column `city` is no int");
     convert("in.dat", CLEAN, &[]).1.fails(1, "--input-format");
 }
 
@@ -146,7 +146,7 @@ fn json_lines_keep_their_nesting_and_order_of_keys() {
         r#"{"z":2,"tags":null,"at":null,"late":true}"#,
     ];
     assert_eq!(Vec::from_iter(rows.lines().skip(1)), expected);
-    convert("in.json", "[{\"z\":1}]", &[]).1.fails(1, "in.json: line 1: the value is no object");
+    convert("in.json", "[[{\"z\":1}]]", &[]).1.fails(1, "in.json: line 1: the value is no object");
     convert("in.json", "{\"z\":1}\n{\"z\":2,}", &[]).1.fails(1, "line 2: bad JSON at byte 8: Trailing comma");
 }
 
@@ -293,7 +293,7 @@ fn json_times_are_typed_as_csvs_are() {
     convert("in.jsonl", stray, &[]).1.fails(1, "line 1: `soon` in column `a.on.item` is not a date");
     let half_zoned = "{\"at\":\"2018-03-24T17:15:20\"}\n{\"at\":\"2018-03-24T17:15:20Z\"}";
     convert("in.jsonl", half_zoned, &[]).1.fails(1, "line 2: `2018-03-24T17:15:20Z` in column `at`");
-    convert("in.jsonl", r#"{"at":1521911720}"#, &["--schema", "at timestamp"]).1.fails(1, "is no Timestamp");
+    convert("in.jsonl", r#"{"at":1521911720}"#, &["--schema", "at timestamp"]).1.fails(1, "is no timestamp");
 }
 
 #[test]
@@ -363,7 +363,7 @@ fn parquet_values_must_fit_a_given_type() {
     let swapped = table(convert("in.parquet", &points, &["--schema", "v struct<y:int,x:int>"]));
     assert!(swapped.contains(r#"{"v":{"y":2,"x":1}}"#), "{swapped}");
     convert("in.parquet", &points, &["--schema", "v struct<x:int,z:int>"]).1.fails(1, "has no field for `y`");
-    convert("in.parquet", &doubles, &["--schema", "v timestamp"]).1.fails(1, "cannot hold Float64");
+    convert("in.parquet", &doubles, &["--schema", "v timestamp"]).1.fails(1, "cannot hold double");
 
     let far = parquet_of(
         "v",
@@ -530,7 +530,7 @@ fn json_that_a_type_does_not_hold_is_refused_with_its_line() {
             "`b` in column `v` is a key that the column's type has no field",
         ),
         ("v struct<a:int>", r#"{"a":1,"a":2}"#, "`a` in column `v` is a key that one object has twice"),
-        ("v array<array<int>>", r#"[[],[1,"x"]]"#, "`x` in column `v` is no Int32"),
+        ("v array<array<int>>", r#"[[],[1,"x"]]"#, "`x` in column `v` is no int"),
         ("v uniontype<int>", r#"{"tag":1,"value":2}"#, "`{…}` in column `v` is no value of the union"),
         ("v binary", r#""0g""#, "`0g` in column `v` is not bytes in hexadecimal"),
     ];
