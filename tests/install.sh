@@ -61,7 +61,8 @@ for link in shared static; do
 done
 
 cp "$root"/dist/*.jar .
-for jar in orcsieve-{core,spark-*,pig,trino}-"$version".jar; do
+jar --extract --file "$root/dist/orcsieve-trino-$version.zip" "orcsieve/io.orcsieve_orcsieve-core-$version.jar"
+for jar in orcsieve-{core,spark-*,pig}-"$version".jar orcsieve/*.jar; do
   expect "$jar has both libraries" "$(jar --list --file "$jar" | grep -Ec '/(amd64|aarch64)/liborcsieve_jni.so')" 2
   expect "$jar scans" "$(java -cp "$jar" Job.java scan flows-sample.orc "$needle" | grep -c '97\.134\.')" 3
 done

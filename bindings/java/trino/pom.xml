@@ -7,7 +7,7 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>orcsieve-trino</artifactId>
-  <description>A Trino plugin that shows folders of ORC files as tables</description>
+  <description>A Trino plugin that reads the ORC files of Hive catalogs and of folders</description>
 
   <properties>
     <maven.compiler.release>25</maven.compiler.release>
@@ -30,6 +30,10 @@
     <dependency>
       <groupId>io.orcsieve</groupId>
       <artifactId>orcsieve-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.trino</groupId>
+      <artifactId>trino-hive</artifactId>
     </dependency>
     <dependency>
       <groupId>io.trino</groupId>
@@ -62,7 +66,7 @@
       <groupId>io.trino</groupId>
       <artifactId>trino-testing</artifactId>
       <scope>test</scope>
-      <!-- Here and below: large downloads for containers and clouds, which no test uses. -->
+      <!-- Large downloads, which no test uses. -->
       <exclusions>
         <exclusion>
           <groupId>io.trino</groupId>
@@ -79,25 +83,6 @@
       </exclusions>
     </dependency>
     <dependency>
-      <groupId>io.trino</groupId>
-      <artifactId>trino-hive</artifactId>
-      <scope>test</scope>
-      <exclusions>
-        <exclusion>
-          <groupId>io.trino</groupId>
-          <artifactId>trino-filesystem-azure</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>io.trino</groupId>
-          <artifactId>trino-filesystem-gcs</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>org.alluxio</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-    <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
       <scope>test</scope>
@@ -107,46 +92,21 @@
   <build>
     <plugins>
       <plugin>
-        <artifactId>maven-jar-plugin</artifactId>
-        <configuration>
-          <!-- Otherwise the last build's shaded jar is taken as the input for shading. -->
-          <forceCreation>true</forceCreation>
-        </configuration>
-      </plugin>
-      <plugin>
-        <artifactId>maven-shade-plugin</artifactId>
+        <artifactId>maven-assembly-plugin</artifactId>
+        <version>3.7.1</version>
         <executions>
           <execution>
+            <phase>package</phase>
             <goals>
-              <goal>shade</goal>
+              <goal>single</goal>
             </goals>
             <configuration>
-              <createDependencyReducedPom>false</createDependencyReducedPom>
-              <artifactSet>
-                <includes>
-                  <include>io.orcsieve:orcsieve-core</include>
-                  <include>com.fasterxml.jackson.module:jackson-module-blackbird</include>
-                  <include>com.fasterxml.jackson.core:jackson-databind</include>
-                  <include>com.fasterxml.jackson.core:jackson-core</include>
-                </includes>
-              </artifactSet>
-              <filters>
-                <filter>
-                  <artifact>*:*</artifact>
-                  <excludes>
-                    <exclude>**/module-info.class</exclude>
-                    <exclude>META-INF/MANIFEST.MF</exclude>
-                  </excludes>
-                </filter>
-              </filters>
-              <transformers>
-                <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
-                  <resource>META-INF/LICENSE</resource>
-                </transformer>
-                <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
-                  <resource>META-INF/NOTICE</resource>
-                </transformer>
-              </transformers>
+              <descriptors>
+                <descriptor>plugin.xml</descriptor>
+              </descriptors>
+              <appendAssemblyId>false</appendAssemblyId>
+              <attach>false</attach>
+              <recompressZippedFiles>false</recompressZippedFiles>
             </configuration>
           </execution>
         </executions>
@@ -156,11 +116,11 @@
         <configuration>
           <argLine>${engine.jvm} --add-modules=jdk.incubator.vector --enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</argLine>
           <systemPropertyVariables>
-            <orcsieve.plugin>${project.build.directory}/${project.build.finalName}.jar</orcsieve.plugin>
+            <orcsieve.plugin>${project.build.directory}/${project.build.finalName}.zip</orcsieve.plugin>
           </systemPropertyVariables>
         </configuration>
         <executions>
-          <!-- The tests drop the finished jar into Trino's plugin folder. -->
+          <!-- The tests unpack the finished archive in Trino's plugin folder. -->
           <execution>
             <id>default-test</id>
             <phase>integration-test</phase>

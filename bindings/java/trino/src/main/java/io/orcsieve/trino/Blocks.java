@@ -46,16 +46,43 @@ import java.util.Optional;
 
 /** Copies the library's columns into Trino's blocks. Their batch must stay open meanwhile. */
 final class Blocks {
+  /** Is told of the values on which readers disagree, and may throw. */
+  interface Doubts {
+    /** 15 October 1582, before which calendars differ. */
+    int FIRST_PLAIN_DAY = -141_427;
+
+    /** 3 January 1970: from then on, no zone's clock shows an instant before 1970. */
+    long FIRST_PLAIN_MICROS = 2 * 86_400_000_000L;
+
+    default void oldDay() {}
+
+    default void oldTime(long micros, boolean hasFraction, boolean isInstant) {}
+
+    /** A wall clock's time has been rounded up to this whole second. */
+    default void roundedUp(long micros) {}
+  }
+
+  static final Blocks PLAIN = new Blocks(new Doubts() {});
+
   private static final BigInteger THOUSAND = BigInteger.valueOf(1000);
 
-  private Blocks() {}
+  private final Doubts doubts;
+
+  Blocks(Doubts doubts) {
+    this.doubts = doubts;
+  }
+
+  /** The values of a {@code bigint} column. */
+  static long[] longs(Column column) {
+    return values(column, 8).toArray(JAVA_LONG);
+  }
 
   /** Throws an unchecked exception for a value that {@code type} cannot hold. */
-  static Block copy(Column column, Type type) {
+  Block copy(Column column, Type type) {
     return copy(column, type, Optional.empty());
   }
 
-  private static Block copy(Column column, Type type, Optional<long[]> parentValidity) {
+  private Block copy(Column column, Type type, Optional<long[]> parentValidity) {
     int size = column.size();
     if (size == 0) {
       return type.createBlockBuilder(null, 0).build();
@@ -66,13 +93,13 @@ final class Blocks {
       case TinyintType _ -> new ByteArrayBlock(size, valid, values(column, 1).toArray(JAVA_BYTE));
       case SmallintType _ ->
           new ShortArrayBlock(size, valid, values(column, 2).toArray(JAVA_SHORT));
-      case IntegerType _, RealType _, DateType _ ->
+      case DateType _ -> days(column, valid);
+      case IntegerType _, RealType _ ->
           new IntArrayBlock(size, valid, values(column, 4).toArray(JAVA_INT));
-      case BigintType _, DoubleType _ ->
-          new LongArrayBlock(size, valid, values(column, 8).toArray(JAVA_LONG));
+      case BigintType _, DoubleType _ -> new LongArrayBlock(size, valid, longs(column));
       case DecimalType decimal -> decimals(column, decimal, valid);
-      case TimestampType _ -> timestamps(column, false, valid);
-      case TimestampWithTimeZoneType _ -> timestamps(column, true, valid);
+      case TimestampType time -> timestamps(column, time.getPrecision(), false, valid);
+      case TimestampWithTimeZoneType time -> timestamps(column, time.getPrecision(), true, valid);
       case CharType text -> unpadded(bytes(column, text.getLength(), valid));
       case VarcharType text -> bytes(column, text.getLength().orElse(Integer.MAX_VALUE), valid);
       case VarbinaryType _ -> bytes(column, Integer.MAX_VALUE, valid);
@@ -189,12 +216,27 @@ final class Blocks {
     return new VariableWidthBlock(size, bytes, offsets, valid);
   }
 
-  /** Nanoseconds come in 128 bits from files, and in 64 from the names of partition folders. */
-  private static Block timestamps(Column column, boolean hasZone, Optional<long[]> valid) {
+  private Block days(Column column, Optional<long[]> valid) {
+    int[] days = values(column, 4).toArray(JAVA_INT);
+    for (int row = 0; row < days.length; row++) {
+      if (days[row] < Doubts.FIRST_PLAIN_DAY && isValid(valid, row)) {
+        doubts.oldDay();
+      }
+    }
+    return new IntArrayBlock(days.length, valid, days);
+  }
+
+  /**
+   * Nanoseconds come in 128 bits from files, and in 64 from the names of partition folders. They
+   * are rounded half up to a precision of 3, 6 or 9.
+   */
+  private Block timestamps(Column column, int precision, boolean hasZone, Optional<long[]> valid) {
     int size = column.size();
     MemorySegment wide =
         column.type().kind() == io.orcsieve.Type.Kind.DECIMAL ? values(column, 16) : null;
-    int[] values = new int[size * 3];
+    boolean isShort = precision <= (hasZone ? 3 : 6);
+    long[] shortValues = new long[isShort ? size : 0];
+    int[] longValues = new int[isShort ? 0 : size * 3];
     for (int row = 0; row < size; row++) {
       if (!isValid(valid, row)) {
         continue;
@@ -207,15 +249,33 @@ final class Blocks {
         nanos = all.mod(THOUSAND).intValue();
         micros = all.subtract(BigInteger.valueOf(nanos)).divide(THOUSAND).longValueExact();
       }
+      if (micros < Doubts.FIRST_PLAIN_MICROS) {
+        doubts.oldTime(micros, nanos != 0 || micros % 1_000_000 != 0, hasZone);
+      }
+      if (precision < 9) {
+        long rounded =
+            precision == 3 ? Math.floorDiv(micros + 500, 1000) * 1000 : micros + nanos / 500;
+        if (rounded > micros && rounded % 1_000_000 == 0 && !hasZone) {
+          doubts.roundedUp(rounded);
+        }
+        micros = rounded;
+        nanos = 0;
+      }
+      long first = micros;
+      int picos = nanos * 1000;
       if (hasZone) {
-        long packed =
+        first =
             DateTimeEncoding.packDateTimeWithZone(Math.floorDiv(micros, 1000), TimeZoneKey.UTC_KEY);
-        Fixed12Block.encodeFixed12(
-            packed, (Math.floorMod(micros, 1000) * 1000 + nanos) * 1000, values, row);
+        picos += Math.floorMod(micros, 1000) * 1_000_000;
+      }
+      if (isShort) {
+        shortValues[row] = first;
       } else {
-        Fixed12Block.encodeFixed12(micros, nanos * 1000, values, row);
+        Fixed12Block.encodeFixed12(first, picos, longValues, row);
       }
     }
-    return new Fixed12Block(size, valid, values);
+    return isShort
+        ? new LongArrayBlock(size, valid, shortValues)
+        : new Fixed12Block(size, valid, longValues);
   }
 }

@@ -25,7 +25,7 @@ import java.util.stream.Stream;
 
 /**
  * Trino's expressions as {@link Condition}s. Whatever would not be true, false and null for exactly
- * the same rows is left to Trino.
+ * the same rows is left to Trino, but for regular expressions, which may be true for more.
  */
 record Conditions(Map<String, ColumnHandle> variables) {
   /** Well within the library's limit, whatever the leaves expand to. */
@@ -72,7 +72,8 @@ record Conditions(Map<String, ColumnHandle> variables) {
       case "" -> in(expression, List.of(Constant.TRUE));
       case "$and" -> all(inner).map(Condition.And::new);
       case "$or" -> all(inner).map(Condition.Or::new);
-      case "$not" -> translate(parts.getFirst(), depth + 1).map(Condition.Not::new);
+      case "$not" ->
+          translate(parts.getFirst(), depth + 1).filter(Condition::isExact).map(Condition.Not::new);
       case "$is_null" -> column(parts.getFirst()).map(Condition.IsNull::new);
       case "$equal" -> equal(parts);
       case "$not_equal" -> equal(parts).map(Condition.Not::new);
@@ -91,9 +92,14 @@ record Conditions(Map<String, ColumnHandle> variables) {
               : Optional.empty();
       case "$like" -> like(parts.getFirst(), likePattern(parts.subList(1, parts.size())));
       case "starts_with" ->
-          like(
-              parts.getFirst(),
-              text(parts.getLast()).map(start -> start.replaceAll("[\\\\%_]", "\\\\$0") + "%"));
+          like(parts.getFirst(), text(parts.getLast()).map(Conditions::startingWith));
+      case "regexp_like" ->
+          textColumn(parts.getFirst())
+              .flatMap(
+                  column ->
+                      text(parts.getLast())
+                          .flatMap(Regexes::widened)
+                          .map(pattern -> new Condition.Regex(column, pattern)));
       default -> Optional.empty();
     };
   }
@@ -149,9 +155,17 @@ record Conditions(Map<String, ColumnHandle> variables) {
   }
 
   private Optional<Condition> like(ConnectorExpression tested, Optional<String> pattern) {
-    return column(tested)
-        .filter(column -> column.type() instanceof VarcharType)
+    return textColumn(tested)
         .flatMap(column -> pattern.map(text -> new Condition.Like(column, text)));
+  }
+
+  private Optional<SieveColumn> textColumn(ConnectorExpression expression) {
+    return column(expression).filter(column -> column.type() instanceof VarcharType);
+  }
+
+  /** The pattern of a {@link Condition.Like} for all that begins with {@code start}. */
+  static String startingWith(String start) {
+    return start.replaceAll("[\\\\%_]", "\\\\$0") + "%";
   }
 
   /** A pattern and its escape, if any, as a pattern whose escape is a backslash. */
@@ -187,7 +201,7 @@ record Conditions(Map<String, ColumnHandle> variables) {
     return SieveColumn.of(expression, variables).filter(column -> column.unsupported().isEmpty());
   }
 
-  private static boolean widens(Type from, Type to) {
+  static boolean widens(Type from, Type to) {
     if (from instanceof VarcharType narrow && to instanceof VarcharType wide) {
       return narrow.getLength().orElse(Integer.MAX_VALUE)
           <= wide.getLength().orElse(Integer.MAX_VALUE);

@@ -5,7 +5,6 @@ import io.airlift.slice.Slices;
 import io.orcsieve.ColumnPath;
 import io.orcsieve.Predicate;
 import io.trino.spi.connector.ColumnHandle;
-import io.trino.spi.predicate.Domain;
 import io.trino.spi.predicate.Range;
 import io.trino.spi.predicate.TupleDomain;
 import io.trino.spi.predicate.ValueSet;
@@ -80,20 +79,8 @@ final class Domains {
     domains
         .getDomains()
         .orElseThrow()
-        .forEach((column, domain) -> parts.add(predicate(column.path(), domain)));
+        .forEach((column, domain) -> parts.add(Condition.of(column, domain).predicate()));
     return Predicate.and(parts);
-  }
-
-  private static Predicate predicate(ColumnPath column, Domain domain) {
-    ValueSet values = domain.getValues();
-    List<Predicate> parts = new ArrayList<>();
-    if (!values.isNone()) {
-      parts.add(values.isAll() ? Predicate.not(column.isNull()) : predicate(column, values));
-    }
-    if (domain.isNullAllowed()) {
-      parts.add(column.isNull());
-    }
-    return Predicate.or(parts);
   }
 
   /** Null for a null. {@code values} is neither empty nor everything. */

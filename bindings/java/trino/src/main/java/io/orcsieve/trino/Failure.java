@@ -1,5 +1,6 @@
 package io.orcsieve.trino;
 
+import com.google.common.base.Throwables;
 import io.orcsieve.OrcSieveException;
 import io.trino.spi.ErrorCode;
 import io.trino.spi.ErrorCodeSupplier;
@@ -8,6 +9,9 @@ import io.trino.spi.StandardErrorCode;
 import io.trino.spi.TrinoException;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.logging.Logger;
 
 /** The library's failures as Trino's, each naming its file. */
 enum Failure implements ErrorCodeSupplier {
@@ -16,6 +20,11 @@ enum Failure implements ErrorCodeSupplier {
 
   /** Above the ranges of the connectors that come with Trino. */
   private static final int FIRST_CODE = 0x7f5e_0000;
+
+  /** Trino's log takes in the JDK's. */
+  private static final Logger LOG = Logger.getLogger(Failure.class.getName());
+
+  private static final Set<String> WARNED = ConcurrentHashMap.newKeySet();
 
   private final int number;
 
@@ -31,12 +40,24 @@ enum Failure implements ErrorCodeSupplier {
   /** {@code cause} happened at or below {@code path}. */
   static TrinoException at(Object path, Exception cause) {
     String message = cause instanceof FileSystemException ? cause.toString() : cause.getMessage();
+    // Trino's file systems say only what they were doing.
+    String root = Throwables.getRootCause(cause).getMessage();
+    if (root != null && !String.valueOf(message).contains(root)) {
+      message += ": " + root;
+    }
     boolean isNamed = message != null && message.contains(path.toString());
     return new TrinoException(code(cause), isNamed ? message : path + ": " + message, cause);
   }
 
   static TrinoException unsupported(Object path, String cause) {
     return new TrinoException(StandardErrorCode.NOT_SUPPORTED, path + ": " + cause);
+  }
+
+  /** For a fault that costs only time, and that every query would meet. */
+  static void warnOnce(String message) {
+    if (WARNED.add(message)) {
+      LOG.warning(message);
+    }
   }
 
   private static ErrorCodeSupplier code(Exception cause) {

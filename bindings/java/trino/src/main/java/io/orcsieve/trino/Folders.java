@@ -7,22 +7,18 @@ import io.trino.spi.StandardErrorCode;
 import io.trino.spi.TrinoException;
 import io.trino.spi.connector.SchemaTableName;
 import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 
 /**
- * The catalog on disk: {@code root/schema/table}. A name from a query is only ever compared with a
+ * The folder catalog: {@code root/schema/table}. A name from a query is only ever compared with a
  * listing, so none leads out of the root.
  */
-record Folders(Path root) {
+record Folders(Store store, String root) {
   /** In a table's folder, fixes its columns. */
   private static final String SCHEMA_FILE = "_schema";
 
@@ -48,29 +44,27 @@ record Folders(Path root) {
   Optional<SieveTable> open(SchemaTableName name) {
     return find(root, name.getSchemaName())
         .flatMap(schema -> find(schema, name.getTableName()))
-        .map(folder -> new SieveTable(name, folder.toString(), readSchema(folder)));
+        .map(folder -> new SieveTable(name, folder, readSchema(folder)));
   }
 
-  private static String readSchema(Path folder) {
-    ScanOptions options = new ScanOptions();
-    Path given = folder.resolve(SCHEMA_FILE);
-    if (Files.exists(given)) {
-      try {
-        options =
-            options.withSchema(io.orcsieve.Type.parseSchema(Files.readString(given)).toString());
-      } catch (IOException | OrcSieveException e) {
-        throw Failure.at(given, e);
-      }
+  private String readSchema(String folder) {
+    String file = folder + "/" + SCHEMA_FILE;
+    Optional<String> given;
+    try {
+      given = store.readText(file).map(text -> io.orcsieve.Type.parseSchema(text).toString());
+    } catch (IOException | OrcSieveException e) {
+      throw Failure.at(file, e);
     }
-    try (Table table = Table.open(folder, options)) {
+    ScanOptions options = given.map(new ScanOptions()::withSchema).orElseGet(ScanOptions::new);
+    try (Table table = store.table(folder, options, given.isEmpty())) {
       return table.schema().toString();
     } catch (IOException | OrcSieveException e) {
       throw Failure.at(folder, e);
     }
   }
 
-  private static Optional<Path> find(Path parent, String name) {
-    List<Path> found = inside(parent).getOrDefault(name, List.of());
+  private Optional<String> find(String parent, String name) {
+    List<String> found = inside(parent).getOrDefault(name, List.of());
     if (found.size() > 1) {
       throw new TrinoException(
           StandardErrorCode.AMBIGUOUS_NAME,
@@ -80,19 +74,17 @@ record Folders(Path root) {
   }
 
   /** The folders that are not hidden, by their names in Trino. */
-  private static Map<String, List<Path>> inside(Path parent) {
-    Map<String, List<Path>> folders = new TreeMap<>();
-    try (Stream<Path> children = Files.list(parent)) {
-      for (Path child : children.sorted().toList()) {
-        String name = child.getFileName().toString().toLowerCase(Locale.ENGLISH);
-        if (!name.startsWith(".") && !name.startsWith("_") && Files.isDirectory(child)) {
+  private Map<String, List<String>> inside(String parent) {
+    Map<String, List<String>> folders = new TreeMap<>();
+    try {
+      for (String child : store.folders(parent).stream().sorted().toList()) {
+        String name = child.substring(child.lastIndexOf('/') + 1).toLowerCase(Locale.ENGLISH);
+        if (!name.isEmpty() && !name.startsWith(".") && !name.startsWith("_")) {
           folders.computeIfAbsent(name, key -> new ArrayList<>()).add(child);
         }
       }
     } catch (IOException e) {
       throw Failure.at(parent, e);
-    } catch (UncheckedIOException e) {
-      throw Failure.at(parent, e.getCause());
     }
     return folders;
   }

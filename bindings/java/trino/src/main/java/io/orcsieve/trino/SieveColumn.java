@@ -8,9 +8,11 @@ import io.trino.spi.expression.FieldDereference;
 import io.trino.spi.expression.Variable;
 import io.trino.spi.type.RowType;
 import io.trino.spi.type.Type;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -37,6 +39,21 @@ public record SieveColumn(List<String> names, Type type, Optional<String> unsupp
     RowType.Field field = ((RowType) type).getFields().get(index);
     List<String> longer = Stream.concat(names.stream(), field.getName().stream()).toList();
     return new SieveColumn(longer, field.getType(), Optional.empty());
+  }
+
+  /** Whether one of the two is, or is inside, the other. */
+  boolean overlaps(SieveColumn other) {
+    return IntStream.range(0, Math.min(names.size(), other.names.size()))
+        .allMatch(at -> names.get(at).equalsIgnoreCase(other.names.get(at)));
+  }
+
+  /** The positions of those {@code columns} that overlap none of {@code others}. */
+  static List<Integer> channelsApartFrom(
+      List<SieveColumn> columns, Collection<SieveColumn> others) {
+    return IntStream.range(0, columns.size())
+        .filter(at -> others.stream().noneMatch(columns.get(at)::overlaps))
+        .boxed()
+        .toList();
   }
 
   ColumnPath path() {

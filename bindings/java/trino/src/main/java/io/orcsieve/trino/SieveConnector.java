@@ -1,7 +1,22 @@
 package io.orcsieve.trino;
 
+import com.google.inject.Injector;
+import io.airlift.bootstrap.Bootstrap;
+import io.airlift.bootstrap.LifeCycleManager;
+import io.airlift.json.JsonModule;
+import io.trino.filesystem.Location;
+import io.trino.filesystem.TrinoFileSystemFactory;
+import io.trino.filesystem.manager.FileSystemModule;
+import io.trino.plugin.base.ConnectorContextModule;
+import io.trino.plugin.base.classloader.ClassLoaderSafeConnectorMetadata;
+import io.trino.plugin.base.classloader.ClassLoaderSafeConnectorPageSourceProvider;
+import io.trino.plugin.base.classloader.ClassLoaderSafeConnectorSplitManager;
+import io.trino.plugin.base.classloader.ClassLoaderSafeConnectorSplitSource;
+import io.trino.plugin.base.jmx.ConnectorObjectNameGeneratorModule;
+import io.trino.plugin.base.jmx.MBeanServerModule;
 import io.trino.spi.connector.ColumnHandle;
 import io.trino.spi.connector.Connector;
+import io.trino.spi.connector.ConnectorContext;
 import io.trino.spi.connector.ConnectorMetadata;
 import io.trino.spi.connector.ConnectorPageSource;
 import io.trino.spi.connector.ConnectorPageSourceProvider;
@@ -15,14 +30,64 @@ import io.trino.spi.connector.ConnectorTransactionHandle;
 import io.trino.spi.connector.Constraint;
 import io.trino.spi.connector.DynamicFilter;
 import io.trino.spi.connector.MemoryContext;
+import io.trino.spi.security.ConnectorIdentity;
 import io.trino.spi.transaction.IsolationLevel;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
+import org.weakref.jmx.guice.MBeanModule;
 
-/** One catalog. It only reads, and has no threads of its own. */
-record SieveConnector(Settings settings, Types types)
+/** A folder catalog. It only reads. */
+record SieveConnector(
+    Settings settings,
+    Types types,
+    Threads threads,
+    Function<ConnectorSession, Store> stores,
+    Runnable stopFileSystems)
     implements Connector, ConnectorSplitManager, ConnectorPageSourceProvider {
+  static Connector create(String catalog, Map<String, String> config, ConnectorContext context) {
+    Settings settings = Settings.ofFolders(config);
+    Types types = new Types(context.getTypeManager().getTypeOperators());
+    Threads threads = new Threads();
+    if (settings.isOnDisk()) {
+      return new SieveConnector(settings, types, threads, _ -> new Store.Disk(), () -> {});
+    }
+    Injector injector =
+        new Bootstrap(
+                "io.trino.bootstrap.catalog." + catalog,
+                new MBeanModule(),
+                new MBeanServerModule(),
+                new ConnectorObjectNameGeneratorModule("io.orcsieve.trino", "orcsieve"),
+                new JsonModule(),
+                new ConnectorContextModule(catalog, context),
+                new FileSystemModule(catalog, context, false))
+            .doNotInitializeLogging()
+            .disableSystemProperties()
+            .setRequiredConfigurationProperties(settings.others())
+            .initialize();
+    TrinoFileSystemFactory fileSystems = injector.getInstance(TrinoFileSystemFactory.class);
+    Runnable stop = injector.getInstance(LifeCycleManager.class)::stop;
+    try {
+      // This asks nothing of the store.
+      fileSystems
+          .create(ConnectorIdentity.ofUser("orcsieve"))
+          .newInputFile(Location.of(settings.root() + "/_schema"));
+    } catch (IllegalArgumentException e) {
+      stop.run();
+      throw Settings.invalid(
+          "orcsieve.root needs its file system turned on, as by fs.s3.enabled=true: "
+              + e.getMessage());
+    }
+    return new SieveConnector(
+        settings,
+        types,
+        threads,
+        session -> new Store.OfTrino(fileSystems.create(session), threads.requests),
+        stop);
+  }
+
   enum Transaction implements ConnectorTransactionHandle {
     INSTANCE
   }
@@ -37,12 +102,16 @@ record SieveConnector(Settings settings, Types types)
   @Override
   public ConnectorMetadata getMetadata(
       ConnectorSession session, ConnectorTransactionHandle transaction) {
-    return new SieveMetadata(new Folders(settings.root()), types);
+    Store store = stores.apply(session);
+    return new ClassLoaderSafeConnectorMetadata(
+        new SieveMetadata(
+            new Folders(store, settings.root()), types, new RowCounts(store, threads.unbounded)),
+        getClass().getClassLoader());
   }
 
   @Override
   public ConnectorSplitManager getSplitManager() {
-    return this;
+    return new ClassLoaderSafeConnectorSplitManager(this, getClass().getClassLoader());
   }
 
   @Override
@@ -52,12 +121,14 @@ record SieveConnector(Settings settings, Types types)
       ConnectorTableHandle table,
       Set<ColumnHandle> dynamicFilterColumns,
       Constraint constraint) {
-    return new SieveSplitSource((SieveTable) table, settings);
+    return new ClassLoaderSafeConnectorSplitSource(
+        new SieveSplitSource(stores.apply(session), (SieveTable) table, settings),
+        getClass().getClassLoader());
   }
 
   @Override
   public ConnectorPageSourceProvider getPageSourceProvider() {
-    return this;
+    return new ClassLoaderSafeConnectorPageSourceProvider(this, getClass().getClassLoader());
   }
 
   @Override
@@ -71,9 +142,14 @@ record SieveConnector(Settings settings, Types types)
       DynamicFilter dynamicFilter,
       MemoryContext memory) {
     List<SieveColumn> own = columns.stream().map(SieveColumn.class::cast).toList();
-    return new SievePageSource((SieveTable) table, (SieveSplit) split, own, dynamicFilter, memory);
+    SieveSplit ours = (SieveSplit) split;
+    SplitFile file = new FolderFile(stores.apply(session), (SieveTable) table, ours, own);
+    return new SievePageSource(file, dynamicFilter, ours.waitMillis(), memory);
   }
 
   @Override
-  public void shutdown() {}
+  public void shutdown() {
+    threads.close();
+    stopFileSystems.run();
+  }
 }

@@ -16,6 +16,8 @@ import io.trino.spi.connector.RelationColumnsMetadata;
 import io.trino.spi.connector.SchemaTableName;
 import io.trino.spi.expression.ConnectorExpression;
 import io.trino.spi.predicate.TupleDomain;
+import io.trino.spi.statistics.Estimate;
+import io.trino.spi.statistics.TableStatistics;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Iterator;
@@ -33,9 +35,12 @@ final class SieveMetadata implements ConnectorMetadata {
 
   private final Folders folders;
   private final Types types;
+  private final RowCounts rowCounts;
+  private final Map<SieveTable, Estimate> counted = new ConcurrentHashMap<>();
   private final Map<SchemaTableName, Optional<SieveTable>> opened = new ConcurrentHashMap<>();
 
-  SieveMetadata(Folders folders, Types types) {
+  SieveMetadata(Folders folders, Types types, RowCounts rowCounts) {
+    this.rowCounts = rowCounts;
     this.folders = folders;
     this.types = types;
   }
@@ -89,6 +94,13 @@ final class SieveMetadata implements ConnectorMetadata {
     return ((SieveColumn) column).metadata();
   }
 
+  /** How many rows a filter keeps is not known, so this is the most that a scan gives. */
+  @Override
+  public TableStatistics getTableStatistics(ConnectorSession session, ConnectorTableHandle table) {
+    Estimate rows = counted.computeIfAbsent((SieveTable) table, rowCounts::of);
+    return TableStatistics.builder().setRowCount(rows).build();
+  }
+
   /** One table that cannot be opened does not hide the others from {@code information_schema}. */
   @Override
   public Iterator<RelationColumnsMetadata> streamRelationColumns(
@@ -124,19 +136,13 @@ final class SieveMetadata implements ConnectorMetadata {
             .filter(
                 (column, domain) -> !Domains.isTestable((SieveColumn) column, domain.getValues()));
 
-    Conditions translator = new Conditions(constraint.getAssignments());
-    List<Condition> conditions = new ArrayList<>();
-    List<ConnectorExpression> others = new ArrayList<>();
-    for (ConnectorExpression part : Conditions.conjuncts(constraint.getExpression()).toList()) {
-      translator.translate(part).ifPresentOrElse(conditions::add, () -> others.add(part));
-    }
-
-    SieveTable filtered = table.withFilter(domains, conditions);
+    PushedFilter pushed = PushedFilter.of(constraint, SieveColumn.class::cast);
+    SieveTable filtered = table.withFilter(domains, pushed);
     if (filtered.equals(table)) {
       return Optional.empty();
     }
     ConnectorExpression rest =
-        conditions.isEmpty() ? constraint.getExpression() : Conditions.and(others);
+        pushed.conditions().isEmpty() ? constraint.getExpression() : Conditions.and(pushed.rest());
     return Optional.of(new ConstraintApplicationResult<>(filtered, otherDomains, rest, false));
   }
 

@@ -1,9 +1,7 @@
 package io.orcsieve.trino;
 
-import io.orcsieve.FileLayout;
 import io.orcsieve.FileTask;
 import io.orcsieve.MatchingTasks;
-import io.orcsieve.OrcFile;
 import io.orcsieve.OrcSieveException;
 import io.orcsieve.ScanOptions;
 import io.orcsieve.Table;
@@ -13,34 +11,24 @@ import io.trino.spi.connector.ConnectorSplitSource;
 import io.trino.spi.connector.DynamicFilterSnapshot;
 import io.trino.spi.predicate.TupleDomain;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.logging.Logger;
 
-/**
- * Lists a table once its dynamic filters are known, asks its index, and cuts large files between
- * stripes.
- */
+/** Lists a table once its dynamic filters are known, asks its index, and cuts large files. */
 final class SieveSplitSource implements ConnectorSplitSource {
-  /** Trino's log takes in the JDK's. */
-  private static final Logger LOG = Logger.getLogger(SieveSplitSource.class.getName());
-
-  private static final Set<String> WARNED = ConcurrentHashMap.newKeySet();
-
+  private final Store store;
   private final SieveTable table;
   private final Settings settings;
   private final Deque<SieveSplit> ready = new ArrayDeque<>();
   private Iterator<FileTask> files;
   private byte[] schema;
 
-  SieveSplitSource(SieveTable table, Settings settings) {
+  SieveSplitSource(Store store, SieveTable table, Settings settings) {
+    this.store = store;
     this.table = table;
     this.settings = settings;
   }
@@ -73,10 +61,10 @@ final class SieveSplitSource implements ConnectorSplitSource {
       return List.of();
     }
     ScanOptions options = table.options(dynamicFilter);
-    try (Table listed = Table.open(Path.of(table.folder()), options)) {
+    try (Table listed = store.table(table.folder(), options, false)) {
       schema = SieveSplit.writeSchema(listed.schema());
       MatchingTasks matching = listed.matchingTasks(options);
-      matching.indexUse().warning().filter(WARNED::add).ifPresent(LOG::warning);
+      matching.indexUse().warning().ifPresent(Failure::warnOnce);
       return matching.tasks();
     } catch (IOException | OrcSieveException e) {
       throw Failure.at(table.folder(), e);
@@ -88,11 +76,11 @@ final class SieveSplitSource implements ConnectorSplitSource {
     long sizeBytes = task.file().sizeBytes();
     long start = 0;
     if (sizeBytes > settings.splitBytes()) {
-      try (OrcFile orc = OrcFile.open(Path.of(path))) {
-        for (FileLayout.Stripe stripe : orc.describe().stripes().stream().skip(1).toList()) {
-          if (stripe.offset() - start > settings.splitBytes()) {
-            ready.add(SieveSplit.of(task.withSplit(start, stripe.offset()), schema, waitMillis));
-            start = stripe.offset();
+      try {
+        for (long offset : store.cuts(task.file())) {
+          if (offset - start > settings.splitBytes()) {
+            ready.add(SieveSplit.of(task.withSplit(start, offset), schema, waitMillis));
+            start = offset;
           }
         }
       } catch (IOException | OrcSieveException e) {

@@ -1,5 +1,6 @@
 package io.orcsieve.trino;
 
+import com.google.common.collect.Sets;
 import io.orcsieve.Predicate;
 import io.orcsieve.ScanOptions;
 import io.trino.spi.connector.ColumnHandle;
@@ -8,8 +9,8 @@ import io.trino.spi.connector.SchemaTableName;
 import io.trino.spi.predicate.TupleDomain;
 import java.util.List;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.StringJoiner;
-import java.util.stream.Stream;
 
 /**
  * A table, and what was pushed into its scan. The scan enforces {@code domain} and {@code
@@ -17,6 +18,7 @@ import java.util.stream.Stream;
  *
  * @param schema all its columns in ORC's notation, as they were when the query was analysed
  * @param conditions not a bare list, whose items Trino would write as JSON without their types
+ * @param leftToTrino the columns of filters that only Trino can test
  */
 public record SieveTable(
     SchemaTableName name,
@@ -24,6 +26,7 @@ public record SieveTable(
     String schema,
     TupleDomain<SieveColumn> domain,
     Condition.And conditions,
+    Set<SieveColumn> leftToTrino,
     OptionalLong limit)
     implements ConnectorTableHandle {
   SieveTable(SchemaTableName name, String folder, String schema) {
@@ -33,23 +36,34 @@ public record SieveTable(
         schema,
         TupleDomain.all(),
         new Condition.And(List.of()),
+        Set.of(),
         OptionalLong.empty());
   }
 
-  SieveTable withFilter(TupleDomain<SieveColumn> more, List<Condition> moreConditions) {
-    List<Condition> all =
-        Stream.concat(conditions.parts().stream(), moreConditions.stream()).distinct().toList();
+  SieveTable withFilter(TupleDomain<SieveColumn> more, PushedFilter filter) {
     return new SieveTable(
-        name, folder, schema, domain.intersect(more), new Condition.And(all), limit);
+        name,
+        folder,
+        schema,
+        domain.intersect(more),
+        conditions.and(filter.conditions()),
+        Set.copyOf(Sets.union(leftToTrino, filter.untested())),
+        limit);
   }
 
   SieveTable withLimit(long rows) {
-    return new SieveTable(name, folder, schema, domain, conditions, OptionalLong.of(rows));
+    return new SieveTable(
+        name, folder, schema, domain, conditions, leftToTrino, OptionalLong.of(rows));
   }
 
   /** How its files are read as the table's columns. */
   ScanOptions options() {
     return new ScanOptions().withSchema(schema).withSetting("timestamp_unit", "exact");
+  }
+
+  /** With the limit and the filter. */
+  ScanOptions filteredOptions() {
+    return options(TupleDomain.all());
   }
 
   /** With the limit, the filter, and what the library can test of a dynamic filter. */

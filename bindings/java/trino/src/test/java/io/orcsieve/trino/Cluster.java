@@ -25,11 +25,13 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.StringJoiner;
 import java.util.stream.Collectors;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipFile;
 
 /**
- * A coordinator and a worker that all the tests share. They load the finished jar from their plugin
- * folder, and show the same folders as schema {@code test} of this connector and of Trino's Hive
- * connector.
+ * A coordinator and a worker that all the tests share. They load the finished plugin from their
+ * plugin folder, and show the same folders as schema {@code test} of this connector and of Trino's
+ * Hive connector.
  */
 final class Cluster {
   static final Path TESTS = Path.of(System.getProperty("orcsieve.root"), "tests");
@@ -39,8 +41,8 @@ final class Cluster {
   /** Hive's spelling of a type that its connector reads, but refuses in {@code CREATE TABLE}. */
   private static final String INSTANT = "timestamp with local time zone";
 
-  private static final String INSTANT_STAND_IN = "varchar(4321)";
-  private static final Path HOME = home();
+  static final String INSTANT_STAND_IN = "varchar(4321)";
+  static final Path HOME = home();
 
   /** The catalog's root. */
   static final Path ROOT = HOME.resolve("data");
@@ -60,14 +62,22 @@ final class Cluster {
   private static Path home() {
     try {
       Path home = Files.createTempDirectory("orcsieve-trino");
-      Runtime.getRuntime().addShutdownHook(new Thread(() -> delete(home)));
+      Runtime.getRuntime().addShutdownHook(new Thread(() -> cleanUp(home)));
       return home;
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
   }
 
-  private static void delete(Path folder) {
+  private static void cleanUp(Path folder) {
+    // The S3 server, if a test started it.
+    ProcessHandle.current()
+        .children()
+        .forEach(
+            child -> {
+              child.destroyForcibly();
+              child.onExit().join();
+            });
     try {
       MoreFiles.deleteRecursively(folder, RecursiveDeleteOption.ALLOW_INSECURE);
     } catch (IOException e) {
@@ -79,12 +89,11 @@ final class Cluster {
     try {
       Logging.initialize().setRootLevel(Level.WARN);
       Files.createDirectories(ROOT.resolve("test"));
-      Path plugin = Files.createDirectories(HOME.resolve("plugin/orcsieve"));
-      Files.copy(Path.of(System.getProperty("orcsieve.plugin")), plugin.resolve("orcsieve.jar"));
+      Path plugins = unpack(Path.of(System.getProperty("orcsieve.plugin")), HOME.resolve("plugin"));
       DistributedQueryRunner runner =
           DistributedQueryRunner.builder(SIEVE)
               .setWorkerCount(1)
-              .setBaseDataDir(Optional.of(plugin.getParent()))
+              .setBaseDataDir(Optional.of(plugins))
               .build();
       for (TestingTrinoServer server : runner.getServers()) {
         assertEquals(
@@ -119,6 +128,17 @@ final class Cluster {
     }
   }
 
+  private static Path unpack(Path archive, Path folder) throws IOException {
+    try (ZipFile zip = new ZipFile(archive.toFile())) {
+      for (ZipEntry entry : zip.stream().filter(entry -> !entry.isDirectory()).toList()) {
+        Path file = folder.resolve(entry.getName());
+        Files.createDirectories(file.getParent());
+        Files.copy(zip.getInputStream(entry), file);
+      }
+    }
+    return folder;
+  }
+
   /** A path in the schema's folder, whose parent now exists. */
   static Path place(String name) throws IOException {
     Path path = ROOT.resolve("test").resolve(name).normalize();
@@ -143,26 +163,55 @@ final class Cluster {
 
   /** Declares a folder to Hive, with those of its columns that are supported. */
   static void showInHive(String table, String... partitionColumns) throws IOException {
+    declare(
+        HIVE,
+        HOME.resolve("metastore"),
+        storage(table),
+        table,
+        columns(SIEVE, table),
+        partitionColumns);
+  }
+
+  /** Those of {@code tests/SOURCE.orc}, for {@code CREATE TABLE}. */
+  static String columnsOf(String source) throws IOException {
+    String table = "columns_of_" + source.replaceAll("\\W", "_");
+    put(source, table + "/a");
+    return columns(SIEVE, table);
+  }
+
+  /** The supported columns of a folder, for {@code CREATE TABLE}. */
+  static String columns(Session folders, String table) {
     StringJoiner columns = new StringJoiner(", ");
-    for (MaterializedRow column : RUNNER.execute("DESCRIBE " + table)) {
+    for (MaterializedRow column : RUNNER.execute(folders, "DESCRIBE " + table)) {
       if (column.getField(3).equals("")) {
         String type =
             column.getField(1).toString().replace("timestamp(9) with time zone", INSTANT_STAND_IN);
         columns.add('"' + column.getField(0).toString() + "\" " + type);
       }
     }
+    return columns.toString();
+  }
+
+  static void declare(
+      Session hive,
+      Path metastore,
+      String storage,
+      String table,
+      String columns,
+      String... partitionColumns)
+      throws IOException {
     String keys =
         Arrays.stream(partitionColumns)
             .map(key -> "'" + key + "'")
             .collect(Collectors.joining(", "));
     RUNNER.execute(
-        HIVE,
+        hive,
         "CREATE TABLE %s (%s) WITH (%s, partitioned_by = ARRAY[%s])"
-            .formatted(table, columns, storage(table), keys));
-    Path declared = HOME.resolve("metastore/test/" + table + "/.trinoSchema");
+            .formatted(table, columns, storage, keys));
+    Path declared = metastore.resolve("test/" + table + "/.trinoSchema");
     Files.writeString(declared, Files.readString(declared).replace(INSTANT_STAND_IN, INSTANT));
     if (partitionColumns.length > 0) {
-      RUNNER.execute(HIVE, "CALL system.sync_partition_metadata('test', '" + table + "', 'ADD')");
+      RUNNER.execute(hive, "CALL system.sync_partition_metadata('test', '" + table + "', 'ADD')");
     }
   }
 

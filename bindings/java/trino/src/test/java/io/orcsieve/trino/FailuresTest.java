@@ -153,9 +153,13 @@ class FailuresTest {
   @Test
   void aFileThatChangesAfterItWasListed() throws IOException {
     Path file = put(PEOPLE, "changing/a.orc");
+    Store disk = new Store.Disk();
     SieveTable table =
-        new Folders(ROOT).open(new SchemaTableName("test", "changing")).orElseThrow();
-    try (SieveSplitSource splits = new SieveSplitSource(table, new Settings(ROOT, 0, 0))) {
+        new Folders(disk, ROOT.toString())
+            .open(new SchemaTableName("test", "changing"))
+            .orElseThrow();
+    try (SieveSplitSource splits =
+        new SieveSplitSource(disk, table, new Settings(ROOT.toString(), 0, 0, Map.of()))) {
       SieveSplit split =
           (SieveSplit) splits.getNextBatch(1, DynamicFilterSnapshot.EMPTY).join().getFirst();
       Files.copy(
@@ -163,7 +167,8 @@ class FailuresTest {
           file,
           StandardCopyOption.REPLACE_EXISTING);
       try (SievePageSource pages =
-          new SievePageSource(table, split, List.of(), DynamicFilter.EMPTY, _ -> {})) {
+          new SievePageSource(
+              new FolderFile(disk, table, split, List.of()), DynamicFilter.EMPTY, 0, _ -> {})) {
         assertSays(
             assertThrows(TrinoException.class, pages::getNextSourcePage),
             file,
@@ -171,7 +176,8 @@ class FailuresTest {
       }
       Files.delete(file);
       try (SievePageSource pages =
-          new SievePageSource(table, split, List.of(), DynamicFilter.EMPTY, _ -> {})) {
+          new SievePageSource(
+              new FolderFile(disk, table, split, List.of()), DynamicFilter.EMPTY, 0, _ -> {})) {
         assertSays(
             assertThrows(TrinoException.class, pages::getNextSourcePage), file, "No such file");
       }
@@ -188,7 +194,8 @@ class FailuresTest {
   void wrongSettings() {
     String root = ROOT.toString();
     refused(Map.of(), "orcsieve.root must be the absolute path of a folder");
-    refused(Map.of("orcsieve.root", "s3://bucket/flows"), "not 's3://bucket/flows'");
+    refused(Map.of("orcsieve.root", "s3://bucket/flows"), "needs its file system turned on");
+    refused(Map.of("orcsieve.root", "flows"), "not 'flows'");
     refused(
         Map.of("orcsieve.root", root, "orcsieve.split-bytes", "32MB"),
         "orcsieve.split-bytes must be a whole number");

@@ -16,8 +16,13 @@ import org.junit.jupiter.api.function.Executable;
  *
  * @param key SQL for what tells the table's rows apart
  * @param oracle whose unfiltered rows are right
+ * @param tested whose filters are tested
  */
-record Filters(String table, String key, Session oracle) {
+record Filters(String table, String key, Session oracle, Session tested) {
+  Filters(String table, String key, Session oracle) {
+    this(table, key, oracle, Cluster.SIEVE);
+  }
+
   /** For a table of {@link Cluster#fixtures}, against Hive's rows. */
   static Filters on(String table) {
     return new Filters(table, "ROW(file, id)", Cluster.HIVE);
@@ -42,11 +47,16 @@ record Filters(String table, String key, Session oracle) {
     for (String filter : given) {
       filters.addAll(List.of(filter, "NOT (" + filter + ") OR id < 0"));
     }
+    return compare(filters, List.of(given));
+  }
+
+  /** Runs {@code filters} as they are. Those among {@code notEmpty} must keep some row. */
+  Run compare(List<String> filters, List<String> notEmpty) {
     StringJoiner branches = new StringJoiner(" UNION ALL ");
     for (int i = 0; i < filters.size(); i++) {
       branches.add("SELECT %s, %s FROM %s WHERE %s".formatted(key, i, table, filters.get(i)));
     }
-    Run filtered = Run.of(branches.toString());
+    Run filtered = Run.of(tested, branches.toString());
     List<List<Object>> kept = filtered.values().toList();
     List<List<Object>> verdicts =
         Run.of(oracle, "SELECT %s, %s FROM %s".formatted(key, String.join(", ", filters), table))
@@ -59,7 +69,7 @@ record Filters(String table, String key, Session oracle) {
       List<String> actual = keys(kept, 1, i);
       String filter = "%.200s".formatted(filters.get(i));
       checks.add(() -> Run.assertSameRows(expected, actual, filter));
-      if (i % 2 == 0) {
+      if (notEmpty.contains(filters.get(i))) {
         checks.add(() -> assertFalse(expected.isEmpty(), filter + " keeps nothing"));
       }
     }

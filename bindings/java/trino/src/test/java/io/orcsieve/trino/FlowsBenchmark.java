@@ -1,51 +1,62 @@
 package io.orcsieve.trino;
 
-import static io.orcsieve.trino.Cluster.HIVE;
-import static io.orcsieve.trino.Cluster.SIEVE;
-import static io.orcsieve.trino.Cluster.place;
+import static io.orcsieve.trino.Cluster.RUNNER;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.trino.Session;
 import java.io.IOException;
+import java.net.http.HttpRequest.BodyPublishers;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.StringJoiner;
 import org.junit.jupiter.api.Test;
 
 /**
- * The needle queries through both connectors, as a Markdown table in target/flows.md. {@code
- * -Dorcsieve.flows} names the folder of the flows files, queries.json and subscribers.txt.
+ * Queries of the flows table in MinIO behind a thin link, through {@code hive} and {@code
+ * orcsieve_hive} with default settings, as a Markdown table in target/flows.md. {@code
+ * -Dorcsieve.flows} names the folder of flows.zstd.orc, queries.json and subscribers.txt.
  */
 class FlowsBenchmark {
   private static final Path DATA = Path.of(System.getProperty("orcsieve.flows", ""));
-  private static final String CODECS = System.getProperty("orcsieve.codecs", "zstd,zlib");
-  private static final int WARM_UP_ROUNDS = Integer.getInteger("orcsieve.warmups", 3);
-  private static final int ROUNDS = Integer.getInteger("orcsieve.rounds", 5);
+  private static final String ONLY = System.getProperty("orcsieve.queries", ".*");
+  private static final int WARM_UP_ROUNDS = Integer.getInteger("orcsieve.warmups", 2);
+  private static final int ROUNDS = Integer.getInteger("orcsieve.rounds", 3);
+
+  private static Link link;
 
   /** One connector's runs of one query. */
   private static final class Series {
     private final Session session;
     private final List<Double> seconds = new ArrayList<>();
     private Run last;
-    private long bytesRead;
+    private long bytes;
+    private long requests;
 
-    /** Neither table has statistics, without which Trino would shuffle the flows for a join. */
-    Series(Session catalog) {
+    /** The flows have no statistics, without which Trino would shuffle them for a join. */
+    Series(String catalog) {
       session =
-          Session.builder(catalog).setSystemProperty("join_distribution_type", "BROADCAST").build();
+          Session.builder(Cluster.session(catalog))
+              .setSystemProperty("join_distribution_type", "BROADCAST")
+              .build();
     }
 
     void run(String sql, boolean isTimed) {
+      link.bytes.set(0);
+      link.requests.set(0);
       long startNanos = System.nanoTime();
       last = Run.of(session, sql);
       if (isTimed) {
         seconds.add((System.nanoTime() - startNanos) / 1e9);
       }
-      bytesRead = last.bytesRead();
+      last.stats();
+      bytes = link.bytes.get();
+      requests = link.requests.get();
     }
 
     double median() {
@@ -53,42 +64,38 @@ class FlowsBenchmark {
     }
 
     String cells() {
-      return String.format(Locale.ROOT, "%.2f | %.1f", median(), bytesRead / 1e6);
+      return String.format(Locale.ROOT, "%.2f | %.1f | %s", median(), bytes / 1e6, requests);
     }
   }
 
-  private record Query(String codec, String name, String sql, Series ours, Series hive) {}
+  private record Query(String name, String sql, Series ours, Series hive) {}
 
   @Test
-  void needleQueries() throws IOException {
-    // Trino has no function that reads a list from a file, so the list is a table.
-    Files.copy(DATA.resolve("subscribers.txt"), place("subscribers_text/list"));
-    Run.of(
-        HIVE,
-        "CREATE TABLE subscribers_text (imsi varchar) WITH (format = 'TEXTFILE', external_location = 'local:///data/test/subscribers_text')");
-    Cluster.write("subscribers", "", "SELECT * FROM subscribers_text");
-
-    JsonNode filters = new ObjectMapper().readTree(DATA.resolve("queries.json").toFile());
-    List<Query> queries = new ArrayList<>();
-    for (String codec : CODECS.split(",")) {
-      // The Hive connector takes a link's own length for the file's.
-      Files.copy(DATA.resolve("flows." + codec + ".orc"), place(codec + "/flows.orc"));
-      Cluster.showInHive(codec);
-      for (String name : List.of("like", "in20", "in_file", "rare_port")) {
-        String filter =
-            name.equals("in_file")
-                ? "imsi IN (SELECT imsi FROM subscribers)"
-                : filters.get(name).asText();
-        queries.add(
-            new Query(
-                codec,
-                name,
-                "SELECT * FROM " + codec + " WHERE " + filter,
-                new Series(SIEVE),
-                new Series(HIVE)));
-      }
+  void overAThinLink() throws Exception {
+    link = new Link(Warehouse.start(), 20, 100e6);
+    RUNNER.createCatalog("far_stock", "hive", Warehouse.hive(link.port()));
+    RUNNER.createCatalog("far_wrapped", "orcsieve_hive", Warehouse.hive(link.port()));
+    Warehouse.put("flows/flows.orc", BodyPublishers.ofFile(DATA.resolve("flows.zstd.orc")));
+    String columns = Cluster.columns(Warehouse.FOLDERS, "flows");
+    Warehouse.declare("flows", columns);
+    // Trino has no function that reads a list from a file, so a list is a table.
+    List<String> subscribers = Files.readAllLines(DATA.resolve("subscribers.txt"));
+    for (int keys : new int[] {1000, subscribers.size()}) {
+      Warehouse.table(
+          "list" + keys,
+          "imsi varchar",
+          Written.file("imsi string", keys, (row, at) -> row.setString(0, subscribers.get(at))));
     }
 
+    List<Query> queries = new ArrayList<>();
+    queries(columns, subscribers.size())
+        .forEach(
+            (name, sql) -> {
+              if (name.matches(ONLY)) {
+                queries.add(
+                    new Query(name, sql, new Series("far_wrapped"), new Series("far_stock")));
+              }
+            });
     for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
       for (Query query : queries) {
         query.ours.run(query.sql, round >= 0);
@@ -101,24 +108,45 @@ class FlowsBenchmark {
     }
   }
 
+  private static Map<String, String> queries(String columns, int subscribers) throws IOException {
+    JsonNode filters = new ObjectMapper().readTree(DATA.resolve("queries.json").toFile());
+    Map<String, String> queries = new LinkedHashMap<>();
+    String rows = "SELECT * FROM flows WHERE ";
+    for (String name : List.of("like", "in20", "rare_port")) {
+      queries.put(name, rows + filters.get(name).asText());
+    }
+    for (int keys : new int[] {1000, subscribers}) {
+      queries.put("join" + keys, rows + "imsi IN (SELECT imsi FROM list" + keys + ")");
+    }
+    queries.put("function", rows + "substr(ip, 1, 7) = '97.134.'");
+    // These read every column, and send the client one row.
+    StringJoiner counts = new StringJoiner(", ", "SELECT ", " FROM flows WHERE ");
+    for (String column : columns.split(", (?=\")")) {
+      counts.add("count(" + column.substring(0, column.lastIndexOf('"') + 1) + ")");
+    }
+    for (String name : List.of("scattered_10pct", "all_rows")) {
+      queries.put(name, counts + filters.get(name).asText());
+    }
+    queries.put("function_10pct", counts + "bucket % 10 = 0");
+    queries.put("group_by", "SELECT protocol, sum(bytes_up) FROM flows WHERE port > 0 GROUP BY 1");
+    return queries;
+  }
+
   private static void report(List<Query> queries, int rounds) throws IOException {
     StringJoiner table = new StringJoiner("\n", "Medians of " + rounds + " rounds:\n\n", "\n");
     table
-        .add("| Codec | Query | Rows | orcsieve s | MB | Hive connector s | MB | Speed-up |")
+        .add("| Query | `orcsieve_hive` s | MB | Requests | `hive` s | MB | Requests | Speed-up |")
         .add("| --- ".repeat(8) + "|");
     for (Query query : queries) {
       table.add(
           String.format(
               Locale.ROOT,
-              "| %s | `%s` | %s | %s | %s | %.1f |",
-              query.codec,
+              "| `%s` | %s | %s | %.1f |",
               query.name,
-              query.ours.last.rows().size(),
               query.ours.cells(),
               query.hive.cells(),
               query.hive.median() / query.ours.median()));
     }
-
     Files.writeString(Path.of("target/flows.md"), table.toString());
   }
 }

@@ -14,16 +14,20 @@ import io.trino.Session;
 import io.trino.execution.QueryInfo;
 import io.trino.execution.QueryStats;
 import io.trino.operator.OperatorStats;
+import io.trino.spi.metrics.Count;
 import io.trino.sql.planner.optimizations.PlanNodeSearcher;
 import io.trino.sql.planner.plan.FilterNode;
 import io.trino.sql.planner.plan.PlanNode;
 import io.trino.sql.planner.plan.TableScanNode;
 import io.trino.testing.MaterializedRow;
 import io.trino.testing.QueryRunner.MaterializedResultWithPlan;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A query that has run. */
@@ -129,6 +133,39 @@ record Run(String sql, MaterializedResultWithPlan outcome) {
   /** The rows that the scans handed to Trino. */
   long rowsScanned() {
     return stats().getPhysicalInputPositions();
+  }
+
+  private Map<String, Long> metrics() {
+    Map<String, Long> totals = new HashMap<>();
+    for (OperatorStats operator : stats().getOperatorSummaries()) {
+      operator
+          .getConnectorMetrics()
+          .getMetrics()
+          .forEach(
+              (name, metric) -> {
+                if (metric instanceof Count<?> count) {
+                  totals.merge(name, count.getTotal(), Long::sum);
+                }
+              });
+    }
+    return totals;
+  }
+
+  long metric(String name) {
+    return metrics().getOrDefault(name, 0L);
+  }
+
+  /** {@code native} if a split was read so, and each reason for which one was handed back. */
+  Set<String> readers() {
+    return metrics().keySet().stream()
+        .filter(name -> name.matches("orcsieve\\.splits\\.(native|handed_back\\..*)"))
+        .map(name -> name.substring(name.lastIndexOf('.') + 1))
+        .collect(Collectors.toSet());
+  }
+
+  Run assertReaders(String... expected) {
+    assertEquals(Set.of(expected), readers(), "%.300s".formatted(sql));
+    return this;
   }
 
   long splits() {
