@@ -180,9 +180,13 @@ impl TimeParser {
         })
     }
 
-    /// Whether the texts of this format are plain numbers, as those of `yyyyMMdd` are.
+    /// Whether the texts of this format are plain numbers, as those of `yyyyMMdd` and `yyyy.MM` are.
     pub fn reads_numbers(&self) -> bool {
-        self.items.iter().all(|item| matches!(item, Item::Numeric(..)))
+        match Vec::from_iter(self.items.iter().filter(|item| !matches!(item, Item::Numeric(..))))[..] {
+            [] => true,
+            [Item::OwnedLiteral(text)] => &**text == ".",
+            _ => false,
+        }
     }
 
     /// The time on the text's own clock, and the fields that the text has.

@@ -80,6 +80,7 @@ fn dates_are_read_in_the_given_formats() {
     let packed = format!("{formats} --date-format yyyyMMdd");
     write(&packed).1.fails(2, "--schema 'day date'");
     assert!(rows(write(&format!("{packed} --schema 'n date'"))).ends_with("later,2024-02-02\n"));
+    write("--date-format yyyy.MM").1.fails(2, "--schema 'day date'");
     write("").1.fails(1, "as in --date-format dd/MM/yyyy");
     write("--date-format MM/dd/yyyy").1.fails(1, "line 3: `31/12/2024` in column `day` is not a date");
     write(&format!("{formats} --date-format MM/dd/yyyy")).1.fails(1, "is 2024-02-01 by one --date-format");

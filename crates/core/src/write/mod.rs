@@ -66,4 +66,4 @@ pub use job::Job;
 pub use report::{Monitor, Report, WrittenFile};
 pub use target::{Mode, Target};
 #[doc(hidden)]
-pub use times::wall_clock_times;
+pub use times::local_times;

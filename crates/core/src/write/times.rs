@@ -74,9 +74,18 @@ pub(super) fn relabel(values: &dyn Array, data_type: DataType) -> Result<ArrayRe
     Ok(make_array(values.to_data().into_builder().data_type(data_type).build()?))
 }
 
-/// What the clocks of `zone` showed at `instants`.
-pub fn wall_clock_times(instants: &dyn Array, unit: TimeUnit, zone: &str) -> Result<ArrayRef> {
-    let (zone, per_second) = (Zone::named(zone, true)?, NANOS_PER_SECOND / nanos_per(unit));
+/// What the clocks of `zone` showed at `instants`, as Java ORC has it.
+pub(super) fn wall_clock_times(instants: &dyn Array, unit: TimeUnit, zone: &str) -> Result<ArrayRef> {
+    on_clocks_of(&Zone::named(zone, true)?, instants, unit)
+}
+
+/// What the clocks of `zone` showed at `instants`, as the database of zones has it, before 1900 too.
+pub fn local_times(instants: &dyn Array, unit: TimeUnit, zone: &str) -> Result<ArrayRef> {
+    on_clocks_of(&Zone::named(zone, false)?, instants, unit)
+}
+
+fn on_clocks_of(zone: &Zone, instants: &dyn Array, unit: TimeUnit) -> Result<ArrayRef> {
+    let per_second = NANOS_PER_SECOND / nanos_per(unit);
     let ticks = relabel(instants, DataType::Int64)?;
     let wall = ticks.as_primitive::<Int64Type>().try_unary::<_, Int64Type, _>(|tick| {
         let offset = zone.offset_at(tick.div_euclid(per_second)) * per_second;

@@ -93,6 +93,7 @@ fn text_is_split_and_hashed() {
         (r"split(ip, '\.', 2)[2] = '1.2.3' AND array_contains(split(code, ''), '7')", "0"),
         ("ok AND array_to_string(split(',a,,', ','), '|') = '|a||' AND size(split('', ',')) = 1", "02"),
         ("ok AND array_to_string(split('añb', ''), '|') = 'a|ñ|b'", "02"),
+        ("ok AND array_to_string(split('baaac', 'a*'), '|') = 'b||c|'", "02"),
         ("split(host, 'x') IS NULL", "4"),
         ("md5(code) = '8f14e45fceea167a5a36dedd4bea2543' AND md5(a + 5) = md5(code)", "1"),
         ("sha2(code, 256) = '7902699be42c8a8e46fbbb4501726517e86b22c56a189f7625a6da49081b2451'", "1"),
@@ -110,6 +111,7 @@ fn times_are_moved_to_a_zones_clocks() {
         ("from_utc_timestamp(ts, 'Asia/Kolkata') = '2019-01-25 00:00:00.000001'", "1"),
         ("from_utc_timestamp(ns, '-08:00') = '2019-01-23 16:00:00'", "2"),
         ("ok AND hour(from_utc_timestamp('2013-07-01 12:00:00', 'America/New_York')) = 8", "02"),
+        ("ok AND from_utc_timestamp('1850-01-01', 'America/New_York') = '1849-12-31 19:03:58'", "02"),
         ("from_utc_timestamp(event_dt, 'PST') = '2019-01-23 16:00:00'", "1"),
     ]);
     assert!(failure("from_utc_timestamp(ts, 'Mars') > ts").to_string().contains("unknown time zone `Mars`"));

@@ -9,7 +9,7 @@ use orcsieve::{
         datatypes::{DataType, IntervalUnit, TimeUnit},
     },
     time_format::{self, TimeParser},
-    write::wall_clock_times,
+    write::local_times,
 };
 
 use crate::{
@@ -160,8 +160,8 @@ impl Planner<'_> {
         let (time, zone) = (self.timestamp(time)?, zone.to_owned());
         let given = self.type_of(&time)?;
         let DataType::Timestamp(unit, _) = given else { return Err(invalid(NUMBER_AS_TIME)) };
-        wall_clock_times(&new_empty_array(&given), unit, &zone).map_err(invalid)?;
-        let body = move |arrays: &[ArrayRef], _| Ok(wall_clock_times(&arrays[0], unit, &zone)?);
+        local_times(&new_empty_array(&given), unit, &zone).map_err(invalid)?;
+        let body = move |arrays: &[ArrayRef], _| Ok(local_times(&arrays[0], unit, &zone)?);
         let kernel = Kernel::new("from_utc_timestamp", vec![given], DataType::Timestamp(unit, None), body);
         Ok(self.folded(kernel.call(vec![time])))
     }

@@ -1,6 +1,6 @@
 //! Strings. A number or a date stands for its text, as a partition's value often must.
 
-use std::sync::Arc;
+use std::{iter, sync::Arc};
 
 use datafusion_expr::{Expr, lit};
 use orcsieve::{
@@ -65,8 +65,13 @@ fn substrings(arrays: &[ArrayRef], _: usize) -> Result<ArrayRef> {
 fn split<'a>(text: &'a str, separator: &Regex, limit: usize) -> Vec<&'a str> {
     let makes_part =
         |found: &Match| found.end() > 0 && !(separator.as_str().is_empty() && found.end() == text.len());
+    // Unlike `find_iter`, Java takes an empty match that directly follows another match.
+    let matches = iter::successors(separator.find(text), |last| {
+        let step = if last.is_empty() { text[last.end()..].chars().next()?.len_utf8() } else { 0 };
+        separator.find_at(text, last.end() + step)
+    });
     let (mut parts, mut start) = (Vec::new(), 0);
-    for found in separator.find_iter(text).filter(makes_part).take(limit - 1) {
+    for found in matches.filter(makes_part).take(limit - 1) {
         parts.push(&text[start..found.start()]);
         start = found.end();
     }
