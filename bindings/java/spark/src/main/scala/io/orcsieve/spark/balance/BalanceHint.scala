@@ -11,10 +11,24 @@ import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.catalyst.trees.TreePattern.UNRESOLVED_HINT
 import org.apache.spark.unsafe.types.UTF8String
 
-/** The rows of `child`, to be balanced. [[PlanBalance]] replaces it. */
-private[spark] final case class Balance(keys: Seq[SortOrder], request: Request, child: LogicalPlan)
+/**
+ * The rows of `child`, to be balanced. [[PlanBalance]] replaces it.
+ *
+ * @param taskOrder
+ *   the order of each task's rows, if it is not that of the `keys`
+ */
+private[spark] final case class Balance(
+    keys: Seq[SortOrder],
+    request: Request,
+    child: LogicalPlan,
+    taskOrder: Option[Seq[SortOrder]] = None)
     extends UnaryNode {
   override def output: Seq[Attribute] = child.output
+
+  /** Why this cannot run, if it cannot. */
+  def refusal: Option[String] =
+    try BalanceHint.refusal(request, keys)
+    catch { case error: LinkageError => Some(error.toString) }
 
   override protected def withNewChildInternal(newChild: LogicalPlan): Balance = copy(child = newChild)
 }

@@ -26,6 +26,7 @@ private[balance] object FinalSort {
       case sort: Sort if !sort.global =>
         val (partitionKeys, sortKeys) = sort.order.splitAt(sort.child match {
           case shuffle: BalancedShuffle => shuffle.routing.request.partitionColumns
+          case balance: Balance => balance.request.partitionColumns
           case _ => 0
         })
         val order = partitionKeys.filterNot(_.references.subsetOf(partitioning)) ++ sortKeys

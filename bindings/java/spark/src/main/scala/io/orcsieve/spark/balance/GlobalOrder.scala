@@ -64,7 +64,7 @@ private[balance] object GlobalOrder extends Logging {
   }
 
   /** The balance that ends `plan`, moved to the top, with those of its keys that are still there. */
-  private def withoutBalance(plan: LogicalPlan): Option[Balance] = plan match {
+  def withoutBalance(plan: LogicalPlan): Option[Balance] = plan match {
     case balance: Balance => Some(balance)
     case _ if plan.expressions.exists(_.exists(showsTask)) => None
     case sort: Sort => withoutBalance(sort.child)

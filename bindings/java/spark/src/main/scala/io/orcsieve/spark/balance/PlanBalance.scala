@@ -10,7 +10,6 @@ import org.apache.spark.sql.catalyst.plans.logical._
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.catalyst.util.CaseInsensitiveMap
 import org.apache.spark.sql.execution.datasources.{V1WriteCommand, WriteFiles}
-import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 
 /**
  * Balances inserts if the session asks for it, and turns each [[Balance]] into a shuffle and a sort.
@@ -22,21 +21,21 @@ private[balance] final class PlanBalance(spark: SparkSession) extends Rule[Logic
   import PlanBalance._
 
   override def apply(plan: LogicalPlan): LogicalPlan = {
-    val expanded = expand(GlobalOrder.merge(plan))
+    val merged = GlobalOrder.merge(plan)
+    val expanded = expand(Support.orElse(merged) {
+      merged.transformDown { case insert: V2WriteCommand => ConnectorInsert.prepare(insert) }
+    })
     Support.orElse(expanded)(prepareWrites(expanded))
   }
 
   private def prepareWrites(plan: LogicalPlan): LogicalPlan = plan.transformDown {
     case write: V1WriteCommand if !write.query.isInstanceOf[WriteFiles] => prepare(write)
-    case write: V2WriteCommand if isPartitioned(write) && !isBalanced(write) && balancesInserts =>
-      leaveAlone("its table's connector chooses the distribution")
-      write
   }
 
   private def expand(plan: LogicalPlan): LogicalPlan = plan.transformUp { case balance: Balance =>
     val (partitionKeys, sortKeys) = balance.keys.splitAt(balance.request.partitionColumns)
     val order = partitionKeys.map(key => key.copy(child = FinalSort.blankAsNull(key.child))) ++ sortKeys
-    Sort(order, global = false, shuffle(balance))
+    Sort(balance.taskOrder.getOrElse(order), global = false, shuffle(balance))
   }
 
   private def shuffle(balance: Balance): BalancedShuffle = {
@@ -66,7 +65,7 @@ private[balance] final class PlanBalance(spark: SparkSession) extends Rule[Logic
       if (isBalanced(write)) {
         if (dynamic.isEmpty || write.bucketSpec.nonEmpty) None
         else orderEachFolder(write.query, dynamic).orElse(Some(write.query))
-      } else if ((dynamic.nonEmpty || isOrdered(write.query)) && balancesInserts) balanceInsert(write, dynamic)
+      } else if ((dynamic.nonEmpty || isOrdered(write.query)) && EveryInsert.isOn) balanceInsert(write, dynamic)
       else None
     val sorted = balanced.flatMap(FinalSort.take(_, AttributeSet(dynamic))).fold[LogicalPlan](write) {
       case (rows, order) => FinalSort.forWriter(write, dynamic, rows, order)
@@ -87,24 +86,20 @@ private[balance] final class PlanBalance(spark: SparkSession) extends Rule[Logic
           balance <- GlobalOrder.take(unshuffled).map { case (rows, order) =>
             byFolder(dynamic, order, shuffle.routing.request, rows)
           }
-          if refusal(balance).isEmpty
+          if balance.refusal.isEmpty
         } yield expand(balance)
       case _ => None
     }
 
   private def balanceInsert(write: V1WriteCommand, dynamic: Seq[Attribute]): Option[LogicalPlan] = {
-    val text = conf.getConfString(TargetFileSize, "128m")
-    val size = BalanceHint.fileBytes(text).getOrElse {
-      throw new IllegalArgumentException(s"$TargetFileSize must be a size such as 128m, not '$text'")
-    }
     val ordered = GlobalOrder.take(write.query)
     val (rows, order) = ordered.orElse(FinalSort.take(write.query, AttributeSet(dynamic))).getOrElse((write.query, Nil))
-    val balance = byFolder(dynamic, order, Request(Nil, 0, size, servesOrder = ordered.isDefined), rows)
+    val balance = byFolder(dynamic, order, EveryInsert.request(servesOrder = ordered.isDefined), rows)
     val obstacle = write.bucketSpec
       .map(_ => "the table is bucketed")
-      .orElse(if (ordered.isDefined) None else ownDistribution(write.query))
-      .orElse(refusal(balance))
-    obstacle.foreach(leaveAlone)
+      .orElse(if (ordered.isDefined) None else EveryInsert.ownDistribution(write.query))
+      .orElse(balance.refusal)
+    obstacle.foreach(EveryInsert.leaveAlone)
     if (obstacle.isEmpty) Some(expand(balance)) else None
   }
 
@@ -114,19 +109,9 @@ private[balance] final class PlanBalance(spark: SparkSession) extends Rule[Logic
     val rows = option.fold(conf.maxRecordsPerFile)(text => Try(text.toLong).getOrElse(0L))
     if (rows > 0) Some(FileLimit(rows, isPartitioned = dynamic.nonEmpty)) else None
   }
-
-  private def balancesInserts: Boolean = conf.getConfString(Inserts, "false").trim match {
-    case text if text.equalsIgnoreCase("true") => true
-    case text if text.equalsIgnoreCase("false") => false
-    case text => throw new IllegalArgumentException(s"$Inserts must be true or false, not '$text'")
-  }
-
-  private def leaveAlone(reason: String): Unit = logWarning(s"orcsieve: not balancing this insert: $reason")
 }
 
 private[spark] object PlanBalance {
-  private val Inserts = "spark.orcsieve.balance.inserts"
-  private val TargetFileSize = "spark.orcsieve.balance.targetFileSize"
 
   def register(extensions: SparkSessionExtensions): Unit = {
     extensions.injectResolutionRule(_ => BalanceHint)
@@ -145,10 +130,6 @@ private[spark] object PlanBalance {
     Balance(keys, request.copy(names = Request.names(keys), partitionColumns = dynamic.size), rows)
   }
 
-  private def refusal(balance: Balance): Option[String] =
-    try BalanceHint.refusal(balance.request, balance.keys)
-    catch { case error: LinkageError => Some(error.toString) }
-
   /** A random row of every `stride`, drawn before the last step computes its columns. */
   private def oneRowOf(stride: Long, rows: LogicalPlan): LogicalPlan = rows match {
     case Project(list, child) if list.forall(_.deterministic) => Project(list, oneRowOf(stride, child))
@@ -164,19 +145,5 @@ private[spark] object PlanBalance {
     case _: Project | _: Filter | _: Sort | _: CollectMetrics | _: WithCTE =>
       query.withNewChildren(query.children.init :+ withFileLimit(query.children.last, limit))
     case _ => query
-  }
-
-  private def isPartitioned(write: V2WriteCommand): Boolean = write.table match {
-    case relation: DataSourceV2Relation => relation.table.partitioning.nonEmpty
-    case _ => false
-  }
-
-  /** The user's own say in which task writes which rows, if the query ends with one. */
-  private def ownDistribution(plan: LogicalPlan): Option[String] = plan match {
-    case _: RepartitionOperation | _: RebalancePartitions =>
-      Some("it has a DISTRIBUTE BY, CLUSTER BY, repartition, rebalance or coalesce of its own")
-    case sort: Sort if sort.global => Some("a step that is not deterministic follows its ORDER BY")
-    case _: Project | _: Filter | _: Sort | _: CollectMetrics | _: WithCTE => ownDistribution(plan.children.last)
-    case _ => None
   }
 }

@@ -17,6 +17,8 @@ private[balance] final case class FileBytes(bytes: Long) extends TaskSize
  *   those of the keys
  * @param servesOrder
  *   whether the keys come from an `ORDER BY`
+ * @param servesTable
+ *   whether they come from the table that is written
  */
 private[balance] final case class Request(
     names: List[String],
@@ -25,6 +27,7 @@ private[balance] final case class Request(
     tolerance: Option[Double] = None,
     planFile: Option[String] = None,
     servesOrder: Boolean = false,
+    servesTable: Boolean = false,
     fileLimit: Option[FileLimit] = None) {
 
   def columns(keys: Seq[SortOrder]): KeyColumns = {
@@ -46,9 +49,9 @@ private[balance] final case class Request(
     ()
   }
 
-  /** The file of a hint that serves an order may hold a plan for the hint's own key. That is renewed, not refused. */
+  /** The file of a hint that serves an order or a table may hold a plan for the hint's own key. That is renewed, not refused. */
   def savedPlan(keys: Seq[SortOrder], hadoop: => Configuration): Option[Plan] =
-    planFile.flatMap(path => new PlanFile(path, hadoop).read(columns(keys), refusesOthers = !servesOrder))
+    planFile.flatMap(path => new PlanFile(path, hadoop).read(columns(keys), refusesOthers = !servesOrder && !servesTable))
 
   def plan(summary: Summary, bytesPerRow: => Double): Plan = {
     def build(options: PlanOptions, otherwise: Option[Double]) =
@@ -64,7 +67,7 @@ private[balance] final case class Request(
 
 private[balance] object Request {
 
-  /** A name for each of `keys`, which are columns. A column and its cast to the table's type have one name. */
+  /** A name for each of `keys`, which are columns or their transforms. A column and its cast to the table's type have one name. */
   def names(keys: Seq[SortOrder]): List[String] =
     keys.map(_.references.head.name).foldLeft(List.empty[String]) { (taken, name) =>
       taken :+ Iterator.iterate(name)(_ + "_").dropWhile(next => taken.exists(next.equalsIgnoreCase)).next()

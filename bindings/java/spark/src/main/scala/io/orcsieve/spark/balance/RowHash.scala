@@ -22,13 +22,17 @@ private[balance] object RowHash {
     val candidates = input.output.filterNot(column => declared.affects(column) || keys.exists(column.semanticEquals))
     val certain = candidates.filterNot(suspected.affects).flatMap(parts)
     if (certain.nonEmpty || candidates.isEmpty) {
-      RowHash(certain, declared.rows || keys.exists(declared.affects))
+      RowHash(certain ++ salt(input), declared.rows || keys.exists(declared.affects))
     } else {
       // With nothing to hash, a hot key's rows could not be divided.
       val texts = candidates.map(Cast(_, StringType, Some("UTC"))).filter(_.resolved)
-      RowHash(texts, isIndeterminate = true)
+      RowHash(texts ++ salt(input), isIndeterminate = true)
     }
   }
+
+  /** The rows of an earlier balance's task have hashes that are close, and must be dealt out afresh. */
+  private def salt(input: LogicalPlan): Option[Expression] =
+    Some(input.collect { case earlier: BalancedShuffle => earlier }.size).filter(_ > 0).map(Literal(_))
 
   /** What can be had of `value` that hashes alike whenever it is equal. A map's entries come in any order. */
   def parts(value: Expression): Seq[Expression] = value.dataType match {
