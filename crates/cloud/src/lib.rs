@@ -28,6 +28,7 @@ mod connections;
 mod credentials;
 mod flat_listing;
 mod object;
+mod options;
 mod runtime;
 mod stores;
 mod upload;
@@ -42,6 +43,7 @@ use orcsieve::{
 
 use crate::{
     object::{MAX_REQUESTS, Object, entry, held_to},
+    options::Options,
     runtime::{block_on, io_error},
     stores::{Stores, real_url, split_url},
     upload::NewObject,
@@ -59,7 +61,7 @@ pub fn is_url(path: &str) -> bool {
 ///
 /// Calls block. The first use of a URL starts the threads that drive the network. Failed requests
 /// are retried; a read returns all its bytes, from the object as it was listed, or an error. It writes only
-/// a table's [index](orcsieve::index).
+/// a table's [index](orcsieve::index). A forked process needs one of its own.
 #[derive(Debug)]
 pub struct CloudFileSystem {
     stores: Stores,
@@ -72,6 +74,18 @@ impl CloudFileSystem {
     /// used. A credential that is set and cannot be used is an error: no other is tried in its place.
     pub fn from_env() -> Self {
         Self { stores: Stores::default(), local: LocalFileSystem::default() }
+    }
+
+    /// As [`from_env`](Self::from_env), with `options` in place of the variables of the same names, in any letter
+    /// case. If they hold any credential, none is taken from the environment. An option that is empty, or that
+    /// a URL's store does not know, is an error when that URL is used.
+    ///
+    /// ```
+    /// let options = [("aws_endpoint_url", "http://127.0.0.1:9000"), ("aws_skip_signature", "true")];
+    /// let public = orcsieve_cloud::CloudFileSystem::from_options(options);
+    /// ```
+    pub fn from_options(options: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+        Self { stores: Stores::new(Options::new(options)), local: LocalFileSystem::default() }
     }
 }
 

@@ -10,13 +10,12 @@ use std::{
 use futures::{StreamExt, TryStreamExt, stream};
 use object_store::{GetOptions, GetResult, ObjectMeta, ObjectStore, path::Path};
 use orcsieve::storage::{Entry, ReadRange, Source};
-use tokio::{sync::Semaphore, time::timeout};
+use tokio::time::timeout;
 
-use crate::runtime::{block_on, io_error, on_network_thread};
+use crate::runtime::{Network, block_on, io_error, on_network_thread};
 
 /// The requests in flight in the whole process, each of which holds a socket.
 pub(crate) const MAX_REQUESTS: usize = 128;
-static REQUESTS: Semaphore = Semaphore::const_new(MAX_REQUESTS);
 
 /// The client retries a request that fails. It resumes a body only if the connection broke and the
 /// store gives ETags, and then for a few minutes, which a slow link outlasts. So a body that ends early
@@ -63,7 +62,7 @@ pub(crate) fn held_to(file: &Entry) -> Entry {
 
 impl Object {
     async fn fetch(&self, range: &mut ReadRange<'_>) -> io::Result<()> {
-        let _permit = REQUESTS.acquire().await.map_err(io::Error::other)?;
+        let _permit = Network::current().requests.acquire().await.map_err(io::Error::other)?;
         let (offset, length) = (range.offset, range.buffer.len());
         if length > SHORT_RANGE_BYTES {
             return self.fill(offset, range.buffer).await;

@@ -1,21 +1,53 @@
 //! The bridge from blocking callers to the asynchronous client.
 
-use std::{error::Error, io, iter, sync::LazyLock};
+use std::{error::Error, io, iter, process, sync::OnceLock};
 
 use futures::FutureExt;
-use tokio::runtime::{Builder, Runtime};
+use tokio::{
+    runtime::{Builder, Runtime},
+    sync::Semaphore,
+};
 
-use crate::credentials::without_echoed_request;
+use crate::{credentials::without_echoed_request, object::MAX_REQUESTS};
 
-static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
-    Builder::new_multi_thread().worker_threads(threads).thread_name("orcsieve-network").enable_all().build()
-});
+/// What all the requests of one process share.
+pub(crate) struct Network {
+    process_id: u32,
+    runtime: io::Result<Runtime>,
+    /// A permit for each request that may be in flight.
+    pub requests: Semaphore,
+    /// A forked process has none of these threads, and would never get back the permits that they hold.
+    after_fork: OnceLock<Box<Network>>,
+}
+
+impl Network {
+    /// That of this process, which starts on first use.
+    pub fn current() -> &'static Self {
+        static FIRST: OnceLock<Box<Network>> = OnceLock::new();
+        let mut network = FIRST.get_or_init(Self::start);
+        while network.after_fork.get().is_some() || network.process_id != process::id() {
+            network = network.after_fork.get_or_init(Self::start);
+        }
+        network
+    }
+
+    fn start() -> Box<Self> {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(threads)
+            .thread_name("orcsieve-network")
+            .enable_all()
+            .build();
+        let requests = Semaphore::new(MAX_REQUESTS);
+        Box::new(Self { process_id: process::id(), runtime, requests, after_fork: OnceLock::new() })
+    }
+}
 
 /// Runs `future` on the calling thread while the runtime's threads drive the connections. Unlike
 /// `Runtime::block_on`, it also works on a thread that belongs to the caller's own runtime.
 pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
-    let runtime = RUNTIME.as_ref().map_err(|error| io::Error::new(error.kind(), error.to_string()))?;
+    let runtime = Network::current().runtime.as_ref();
+    let runtime = runtime.map_err(|error| io::Error::new(error.kind(), error.to_string()))?;
     let _entered = runtime.enter();
     Ok(futures::executor::block_on(tokio::task::unconstrained(future)))
 }

@@ -9,14 +9,13 @@ use std::{
 
 use object_store::{
     BackoffConfig, ObjectStore, RetryConfig,
-    aws::{AmazonS3Builder, AmazonS3ConfigKey},
+    aws::AmazonS3ConfigKey,
     azure::{AzureConfigKey, MicrosoftAzureBuilder},
-    gcp::GoogleCloudStorageBuilder,
     path::Path,
 };
 use orcsieve::{Error, Result};
 
-use crate::{connections::Connector, credentials::Credentials};
+use crate::{connections::Connector, credentials::Credentials, options::Options};
 
 /// One client for each bucket, so that its connections and credentials are shared.
 #[derive(Default)]
@@ -26,6 +25,7 @@ pub(crate) struct Stores(Mutex<Connected>);
 struct Connected {
     by_url: HashMap<String, Arc<dyn ObjectStore>>,
     credentials: Credentials,
+    options: Options,
 }
 
 /// The clients hold credentials.
@@ -36,6 +36,10 @@ impl std::fmt::Debug for Stores {
 }
 
 impl Stores {
+    pub fn new(options: Options) -> Self {
+        Self(Mutex::new(Connected { options, ..Connected::default() }))
+    }
+
     /// `None` if `path` is no URL.
     pub fn locate(&self, path: &str) -> Result<Option<(Arc<dyn ObjectStore>, Path)>> {
         let Some((scheme, bucket, key)) = split_url(path) else { return Ok(None) };
@@ -46,8 +50,7 @@ impl Stores {
             return Ok(Some((store.clone(), key)));
         }
         let connector = Connector::after(connected.by_url.len());
-        let store =
-            connect(scheme, bucket, connector, &mut connected.credentials).map_err(|error| error.at(path))?;
+        let store = connect(scheme, bucket, connector, &mut connected).map_err(|error| error.at(path))?;
         connected.by_url.insert(url, store.clone());
         Ok(Some((store, key)))
     }
@@ -80,7 +83,7 @@ fn connect(
     scheme: &str,
     bucket: &str,
     connector: Connector,
-    credentials: &mut Credentials,
+    Connected { credentials, options, .. }: &mut Connected,
 ) -> Result<Arc<dyn ObjectStore>> {
     let url = format!("{scheme}://{bucket}");
     // Long enough to outlast throttling, short enough that a wrong endpoint is reported in seconds.
@@ -88,24 +91,26 @@ fn connect(
     let retry = RetryConfig { backoff, max_retries: 8, ..Default::default() };
     let store: object_store::Result<Arc<dyn ObjectStore>> = match scheme.to_ascii_lowercase().as_str() {
         "s3" | "s3a" => {
-            let builder = AmazonS3Builder::from_env().with_url(url).with_retry(retry);
-            let mut builder = credentials.for_s3(builder).map_err(Error::invalid)?;
-            if asks_for_http(builder.get_config_value(&AmazonS3ConfigKey::S3Endpoint), "AWS_ALLOW_HTTP") {
+            let builder = options.s3()?.with_url(url).with_retry(retry);
+            let mut builder = credentials.for_s3(builder, options.aws_identity()?).map_err(Error::invalid)?;
+            let endpoint = builder.get_config_value(&AmazonS3ConfigKey::S3Endpoint);
+            if asks_for_http(endpoint, "AWS_ALLOW_HTTP", options) {
                 builder = builder.with_allow_http(true);
             }
             builder.with_http_connector(connector).build().map(|store| Arc::new(store) as _)
         }
         "gs" => {
-            let builder = GoogleCloudStorageBuilder::from_env().with_url(url).with_retry(retry);
+            let builder = options.google()?.with_url(url).with_retry(retry);
             let builder = credentials.for_google(builder).map_err(Error::invalid)?;
             builder.with_http_connector(connector).build().map(|store| Arc::new(store) as _)
         }
         "az" | "abfs" | "abfss" => {
-            let mut builder = MicrosoftAzureBuilder::from_env().with_url(url).with_retry(retry);
+            let mut builder = options.azure()?.with_url(url).with_retry(retry);
             // Before the credentials, whose token server may be as plain as the store, and after them,
             // since a connection string names an endpoint.
-            builder = allowing_http(builder);
-            builder = allowing_http(Credentials::for_azure(builder, bucket).map_err(Error::invalid)?);
+            builder = allowing_http(builder, options);
+            let signing = Credentials::for_azure(builder, bucket, options.azure_identity()?);
+            builder = allowing_http(signing.map_err(Error::invalid)?, options);
             builder.with_http_connector(connector).build().map(|store| Arc::new(store) as _)
         }
         _ => {
@@ -117,14 +122,16 @@ fn connect(
     store.map_err(Error::invalid)
 }
 
-fn allowing_http(builder: MicrosoftAzureBuilder) -> MicrosoftAzureBuilder {
-    let asks = asks_for_http(builder.get_config_value(&AzureConfigKey::Endpoint), "AZURE_ALLOW_HTTP");
+fn allowing_http(builder: MicrosoftAzureBuilder, options: &Options) -> MicrosoftAzureBuilder {
+    let asks =
+        asks_for_http(builder.get_config_value(&AzureConfigKey::Endpoint), "AZURE_ALLOW_HTTP", options);
     if asks { builder.with_allow_http(true) } else { builder }
 }
 
-/// An `http://` endpoint is consent enough, unless the variable `switch` has its own say.
-fn asks_for_http(endpoint: Option<String>, switch: &str) -> bool {
-    endpoint.is_some_and(|endpoint| endpoint.starts_with("http://")) && env::var_os(switch).is_none()
+/// An `http://` endpoint is consent enough, unless the variable `switch` or its option has its own say.
+fn asks_for_http(endpoint: Option<String>, switch: &str, options: &Options) -> bool {
+    let is_decided = env::var_os(switch).is_some() || options.decide_on_http();
+    endpoint.is_some_and(|endpoint| endpoint.starts_with("http://")) && !is_decided
 }
 
 #[cfg(test)]

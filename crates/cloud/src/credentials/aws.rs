@@ -14,6 +14,7 @@ use super::{
     host::Host,
     http_url, is_on, variable,
 };
+use crate::options::Identity;
 
 const KEY_VARIABLES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 const KEY_SETTINGS: [&str; 3] = ["aws_access_key_id", "aws_secret_access_key", "aws_session_token"];
@@ -29,10 +30,13 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    /// `variables` holds what the store's client has read from the environment.
-    pub fn find(variables: &AmazonS3Builder) -> Result<Self> {
+    /// `variables` holds what the store's client has read from the environment and the options.
+    pub fn find(variables: &AmazonS3Builder, identity: Identity) -> Result<Self> {
         let profiles = Profiles::read()?;
-        let name = variable("AWS_PROFILE").or_else(|| variable("AWS_DEFAULT_PROFILE"));
+        let name = match identity {
+            Identity::OfEnvironment => variable("AWS_PROFILE").or_else(|| variable("AWS_DEFAULT_PROFILE")),
+            Identity::Given { profile } => profile.map(String::from),
+        };
         let profile = match &name {
             Some(name) => Some(profiles.profile(name)?),
             None => profiles.profile("default").ok(),

@@ -8,17 +8,26 @@ use object_store::{
 };
 
 use super::{Result, cache::Cache, check_header_text, http_url, is_on, variable};
+use crate::options::Identity;
 
 const CONNECTION_STRING: &str = "AZURE_STORAGE_CONNECTION_STRING";
 
-pub(super) fn configure(mut builder: MicrosoftAzureBuilder, bucket: &str) -> Result<MicrosoftAzureBuilder> {
+pub(super) fn configure(
+    mut builder: MicrosoftAzureBuilder,
+    bucket: &str,
+    identity: Identity,
+) -> Result<MicrosoftAzureBuilder> {
+    let credential = |name| variable(name).filter(|_| identity == Identity::OfEnvironment);
     // The `az` command's names for these.
-    for (name, key) in [("AZURE_STORAGE_ACCOUNT", Key::AccountName), ("AZURE_STORAGE_KEY", Key::AccessKey)] {
-        if let (None, Some(value)) = (builder.get_config_value(&key), variable(name)) {
+    for (value, key) in [
+        (variable("AZURE_STORAGE_ACCOUNT"), Key::AccountName),
+        (credential("AZURE_STORAGE_KEY"), Key::AccessKey),
+    ] {
+        if let (None, Some(value)) = (builder.get_config_value(&key), value) {
             builder = builder.with_config(key, value);
         }
     }
-    if let Some(text) = variable(CONNECTION_STRING) {
+    if let Some(text) = credential(CONNECTION_STRING) {
         let account_in_url = bucket.split_once('@').and_then(|(_, host)| host.split('.').next());
         let account =
             account_in_url.map(String::from).or_else(|| builder.get_config_value(&Key::AccountName));

@@ -24,6 +24,7 @@ use object_store::{
 use url::Url;
 
 pub(crate) use self::secrets::without_echoed_request;
+use crate::options::Identity;
 
 /// The error is a cause that is fit to print: it holds no secret.
 type Result<T> = std::result::Result<T, String>;
@@ -36,10 +37,10 @@ pub(crate) struct Credentials {
 }
 
 impl Credentials {
-    pub fn for_s3(&mut self, builder: AmazonS3Builder) -> Result<AmazonS3Builder> {
+    pub fn for_s3(&mut self, builder: AmazonS3Builder, identity: Identity) -> Result<AmazonS3Builder> {
         let settings = match &mut self.aws {
             Some(settings) => settings,
-            unknown => unknown.insert(aws::Settings::find(&builder)?),
+            unknown => unknown.insert(aws::Settings::find(&builder, identity)?),
         };
         Ok(settings.apply(builder))
     }
@@ -53,8 +54,12 @@ impl Credentials {
     }
 
     /// `bucket` is the URL's `container` or `container@account.dfs.core.windows.net`.
-    pub fn for_azure(builder: MicrosoftAzureBuilder, bucket: &str) -> Result<MicrosoftAzureBuilder> {
-        azure::configure(builder, bucket)
+    pub fn for_azure(
+        builder: MicrosoftAzureBuilder,
+        bucket: &str,
+        identity: Identity,
+    ) -> Result<MicrosoftAzureBuilder> {
+        azure::configure(builder, bucket, identity)
     }
 }
 
@@ -64,7 +69,7 @@ fn variable(name: &str) -> Option<String> {
 }
 
 /// The spellings that the store's client takes for true.
-fn is_on(switch: Option<String>) -> bool {
+pub(crate) fn is_on(switch: Option<String>) -> bool {
     switch.is_some_and(|text| ["1", "true", "on", "yes", "y"].contains(&text.to_ascii_lowercase().as_str()))
 }
 
