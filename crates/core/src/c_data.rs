@@ -44,12 +44,51 @@ pub unsafe fn borrow_batch(schema: &FFI_ArrowSchema, batch: &FFI_ArrowArray) -> 
     check_shape(schema, batch)?;
     let view = FFI_ArrowArray { release: None, private_data: ptr::null_mut(), ..*batch };
     // SAFETY: the caller's promise. The view has no release function, so dropping it frees nothing.
-    // What `window` gives is validated next.
+    into_batch(&columns, unsafe { import_data(DataType::Struct(columns.fields.clone()), view) }?)
+}
+
+/// An array of any type, which releases `array` once nothing uses its buffers.
+///
+/// # Safety
+/// `array` holds what `schema` describes, and neither has been released.
+pub unsafe fn import_array(schema: &FFI_ArrowSchema, mut array: FFI_ArrowArray) -> Result<ArrayData> {
+    let data_type = DataType::try_from(&without_binary_metadata(schema)?)?;
+    check_shape(schema, &array)?;
+    // SAFETY: the caller's promise, and the shape is checked.
+    unsafe {
+        hide_buffers_of_nulls(schema, &mut array);
+        import_data(data_type, array)
+    }
+}
+
+/// polars gives an array of the null type a buffer, for which Arrow's import refuses it.
+///
+/// # Safety
+/// `array` is live, and has as many children as `schema`, at every depth.
+unsafe fn hide_buffers_of_nulls(schema: &FFI_ArrowSchema, array: &mut FFI_ArrowArray) {
+    if schema.format() == "n" {
+        array.n_buffers = 0;
+    }
+    for (at, field) in schema.children().enumerate() {
+        // SAFETY: the caller's promise.
+        unsafe { hide_buffers_of_nulls(field, &mut **array.children.add(at)) };
+    }
+}
+
+/// # Safety
+/// `array` holds values of `data_type`.
+unsafe fn import_data(data_type: DataType, array: FFI_ArrowArray) -> Result<ArrayData> {
+    // SAFETY: the caller's promise. What `window` gives is validated next.
     let data = unsafe {
-        let data = from_ffi_and_data_type(view, DataType::Struct(columns.fields.clone()))?;
+        let data = from_ffi_and_data_type(array, data_type)?;
         window(&data, 0, data.len())?
     };
     data.validate()?;
+    Ok(data)
+}
+
+/// The rows of `data`, which is a struct array of `columns`.
+pub fn into_batch(columns: &Schema, data: ArrayData) -> Result<RecordBatch> {
     if data.null_count() > 0 {
         return Err(Error::invalid("`batch` has null rows; only its columns may have nulls"));
     }

@@ -59,7 +59,11 @@ impl SummaryOptions {
         Ok(file.rows()? / sample_rows / tasks.div_ceil(TASKS_A_SAMPLE).max(1))
     }
 
-    pub(crate) fn sampler(&self, spec: &KeySpec) -> Sampler {
+    /// A sampler with the weight and the space that these options ask for.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    pub fn sampler(&self, spec: &KeySpec) -> Sampler {
         let max_bytes = self.tasks.saturating_mul(BYTES_A_TASK).clamp(MIN_BYTES, MAX_BYTES);
         Sampler::new(spec.clone()).with_weight(self.weight).with_max_bytes(max_bytes)
     }

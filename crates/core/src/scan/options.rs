@@ -1,6 +1,9 @@
 //! What a scan should read, and with what means.
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{Arc, atomic::AtomicBool},
+};
 
 use arrow::datatypes::{Schema, SchemaRef};
 
@@ -37,6 +40,7 @@ pub struct ScanOptions {
     /// What this scan and others have between them. One row may take it all.
     pub(crate) shared_memory_bytes: usize,
     pub(crate) split: Option<Range<u64>>,
+    pub(crate) stop: Option<Arc<AtomicBool>>,
 }
 
 impl Default for ScanOptions {
@@ -65,6 +69,7 @@ impl Default for ScanOptions {
             memory_bytes: None,
             shared_memory_bytes: 0,
             split: None,
+            stop: None,
         }
     }
 }
@@ -192,6 +197,15 @@ impl ScanOptions {
     #[must_use]
     pub fn with_split(self, split: Range<u64>) -> Self {
         Self { split: Some(split), ..self }
+    }
+
+    /// Cancels every scan of these options once `stop` is set, such as those that a job starts by itself.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_stop(self, stop: Arc<AtomicBool>) -> Self {
+        Self { stop: Some(stop), ..self }
     }
 
     /// The schema of [`with_schema`](Self::with_schema), with the timestamps that these options ask for.

@@ -16,20 +16,26 @@ pub(crate) struct Meter {
     memory_bytes: AtomicUsize,
     max_memory_bytes: Option<usize>,
     cancelled: Arc<AtomicBool>,
+    /// The caller's signal, which other scans may share.
+    stop: Option<Arc<AtomicBool>>,
 }
 
 impl Meter {
     pub fn new(max_memory_bytes: Option<usize>) -> Arc<Self> {
-        Arc::new(Self { max_memory_bytes, ..Self::default() })
+        Self::with_stop(max_memory_bytes, None)
+    }
+
+    pub fn with_stop(max_memory_bytes: Option<usize>, stop: Option<Arc<AtomicBool>>) -> Arc<Self> {
+        Arc::new(Self { max_memory_bytes, stop, ..Self::default() })
     }
 
     /// A meter with counts of its own and no cap, which stops when this one does.
     pub fn beside(&self) -> Arc<Self> {
-        Arc::new(Self { cancelled: self.cancelled.clone(), ..Self::default() })
+        Arc::new(Self { cancelled: self.cancelled.clone(), stop: self.stop.clone(), ..Self::default() })
     }
 
     pub fn cancellation(&self) -> Cancellation<'_> {
-        Cancellation(Some(&self.cancelled))
+        Cancellation(Some(self))
     }
 
     pub fn count_reads(&self, requests: u64, bytes: u64) {
@@ -41,8 +47,12 @@ impl Meter {
         self.cancelled.store(true, Relaxed);
     }
 
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Relaxed) || self.stop.as_ref().is_some_and(|stop| stop.load(Relaxed))
+    }
+
     pub fn check_cancelled(&self) -> Result<()> {
-        if self.cancelled.load(Relaxed) {
+        if self.is_cancelled() {
             return Err(Error::new(ErrorKind::Cancelled, "the scan was cancelled"));
         }
         Ok(())

@@ -10,10 +10,7 @@ mod local_sharing;
 mod meter;
 mod new_file;
 
-use std::{
-    io,
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::io;
 
 use bytes::Bytes;
 pub(crate) use fetch::{Storage, join};
@@ -102,12 +99,12 @@ pub struct ReadRange<'a> {
 
 /// Tells a read that its scan has been cancelled or dropped.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Cancellation<'a>(Option<&'a AtomicBool>);
+pub struct Cancellation<'a>(Option<&'a Meter>);
 
 impl Cancellation<'_> {
     /// Whether that has happened.
     pub fn is_cancelled(self) -> bool {
-        self.0.is_some_and(|flag| flag.load(Ordering::Relaxed))
+        self.0.is_some_and(Meter::is_cancelled)
     }
 }
 

@@ -27,6 +27,7 @@
 mod arrange;
 mod attributes;
 mod budget;
+mod buffered;
 mod columns;
 mod commit;
 #[doc(hidden)]
@@ -59,6 +60,8 @@ mod table_columns;
 mod target;
 mod times;
 
+#[doc(hidden)]
+pub use buffered::Buffered;
 #[doc(hidden)]
 pub use commit::Recovery;
 pub use input::{Batches, Input, TableInput};
