@@ -42,6 +42,17 @@ done
 cargo build --quiet --config profile.dev.debug=false "${patches[@]}" --manifest-path "orcsieve-cli-$version/Cargo.toml"
 main_job 'the packaged crates' "$CARGO_TARGET_DIR/debug/orcsieve"
 
+# python_job WHAT REQUIREMENT [PIP OPTION...]
+python_job() {
+  python3 -m venv --clear environment
+  environment/bin/pip install --quiet "${@:2}"
+  main_job "the command of $1" environment/bin/orcsieve
+  local count='import orcsieve, sys; print(orcsieve.scan("table", where=sys.argv[1]).count())'
+  expect "$1" "$(environment/bin/python -c "$count" "$needle")" 3
+}
+MATURIN_PEP517_ARGS='--profile dev' python_job 'pip install' "git+file://$work/clone"
+python_job 'the wheel' orcsieve --no-index --find-links "$root/dist"
+
 for archive in "$root"/dist/*.tar.gz; do tar --extract --file "$archive"; done
 prefix=$work/orcsieve-$version-linux-$(uname -m)
 main_job 'the archive' "$prefix/bin/orcsieve"

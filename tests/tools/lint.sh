@@ -8,8 +8,8 @@ cache=${ORCSIEVE_CACHE:-$HOME/.cache/orcsieve}
 tests/tools/install-oracles.sh
 "$cache/venv/bin/ruff" check .
 "$cache/venv/bin/ruff" format --check .
-# Scripts import their neighbours, so each folder is checked on its own.
+# Scripts import their neighbours, so each folder is checked on its own. crates/python/test.sh checks the package.
 sources() { git ls-files --cached --others --exclude-standard -- "$1" | grep -v '/test_[^/]*$'; }
-sources '*.py' | xargs dirname | sort -u | while read -r folder; do
+sources '*.py' | xargs dirname | sort -u | grep -Ev '^(crates|benches)/python' | while read -r folder; do
   sources ":(glob)$folder/*.py" | xargs "$cache/venv/bin/mypy" --strict --cache-dir "$cache/mypy"
 done

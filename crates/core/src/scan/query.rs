@@ -85,7 +85,13 @@ pub(super) struct Query {
 
 impl Query {
     pub fn new(schema: SchemaRef, tasks: Vec<FileTask>, open: Open, options: &ScanOptions) -> Result<Self> {
-        Self::with_meter(schema, tasks, open, options, Meter::with_stop(options.memory_bytes, options.stop.clone()))
+        Self::with_meter(
+            schema,
+            tasks,
+            open,
+            options,
+            Meter::with_stop(options.memory_bytes, options.stop.clone()),
+        )
     }
 
     pub fn with_meter(

@@ -1,0 +1,14 @@
+import re
+
+from tables import ROOT
+
+
+def test_the_manuals_examples_print_what_their_comments_say(s3, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tests").symlink_to(ROOT / "tests")
+    names = dict(zip(["endpoint", "key", "secret"], s3.values(), strict=True))
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    assert len(examples) > 5
+    for example in examples:
+        exec(example, names)
+        assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", example)
