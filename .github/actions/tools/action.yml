@@ -1,5 +1,9 @@
 name: Tools
-description: Installs the toolchains and programs that the tests and the release need
+description: Installs the toolchains and programs that the tests and the release need, and caches Cargo's work
+inputs:
+  cache-key:
+    description: Tells apart the jobs of a matrix that build different things
+    default: ""
 runs:
   using: composite
   steps:
@@ -23,3 +27,8 @@ runs:
         rustup default 1.95.0
         sudo apt-get update
         sudo apt-get install --yes --no-install-recommends valgrind
+    # After the toolchain is chosen, whose version is a part of the key.
+    - uses: Swatinem/rust-cache@v2
+      with:
+        key: ${{ inputs.cache-key }}
+        save-if: ${{ github.ref == 'refs/heads/main' }}
