@@ -29,11 +29,12 @@ impl SqlType<'_> {
     pub fn in_message(message: &str) -> String {
         static NAMES: LazyLock<Option<Regex>> = LazyLock::new(|| {
             let plain = r"(?:(?:Large)?Utf8(?:View)?|Int(?:8|16|32|64)|Float(?:32|64)|Date32|Boolean)\b";
-            let with_arguments = r"Decimal128\(\d+, \d+\)|Timestamp\([^()]*\)";
+            let with_arguments = r"Decimal128(?:\(\d+, \d+\))?|Timestamp\([^()]*\)";
             Regex::new(&format!(r#"(?:^|\s)(?:'.*'|".*")|\b({plain}|{with_arguments})"#)).ok()
         });
         let renamed = |found: &Captures| match found.get(1).and_then(|name| name.as_str().parse().ok()) {
             Some(data_type) => SqlType(&data_type).to_string(),
+            None if &found[0] == "Decimal128" => "decimal".to_owned(),
             None => found[0].to_owned(),
         };
         NAMES.as_ref().map_or(message.into(), |names| names.replace_all(message, renamed).into())
@@ -102,6 +103,7 @@ mod tests {
                 "Cannot cast string 'it's Utf8' to value of Int32 type",
                 "string 'it's Utf8' to value of int type",
             ),
+            ("too large to store in a Decimal128 of precision 3", "in a decimal of precision 3"),
             ("Can't cast value 300 to type Int8", "to type tinyint"),
             (
                 "from Timestamp(ns) to Decimal128(10, 2) or Utf8View",
