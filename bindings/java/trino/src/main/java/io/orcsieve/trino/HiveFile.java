@@ -124,6 +124,14 @@ final class HiveFile implements SplitFile {
 
   @Override
   public List<Integer> open(DynamicFilter dynamicFilter) throws IOException {
+    boolean isComplete = dynamicFilter.isComplete();
+    FilteredTable.Filter filter = FilteredTable.filterOf(table);
+    Condition.And whole =
+        filter.conditions().and(HiveFilter.conditions(dynamicFilter.getCurrentPredicate()));
+    // A join had too many keys to make a filter of.
+    if (isComplete && whole.parts().isEmpty() && filter.untested().isEmpty()) {
+      throw new Mismatch(Reason.NO_FILTER);
+    }
     openFile();
     stored =
         new HiveColumns(file.schema(), handles, HiveSessionProperties.isUseOrcColumnNames(session));
@@ -135,10 +143,6 @@ final class HiveFile implements SplitFile {
     }
     requireHivesPruning();
 
-    boolean isComplete = dynamicFilter.isComplete();
-    FilteredTable.Filter filter = FilteredTable.filterOf(table);
-    Condition whole =
-        filter.conditions().and(HiveFilter.conditions(dynamicFilter.getCurrentPredicate()));
     HiveFilter translator = new HiveFilter(this::source, times);
     options =
         new ScanOptions()

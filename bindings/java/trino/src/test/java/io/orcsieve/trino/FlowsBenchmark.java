@@ -47,16 +47,16 @@ class FlowsBenchmark {
     }
 
     void run(String sql, boolean isTimed) {
-      link.bytes.set(0);
-      link.requests.set(0);
+      link.takeCounts();
       long startNanos = System.nanoTime();
       last = Run.of(session, sql);
       if (isTimed) {
         seconds.add((System.nanoTime() - startNanos) / 1e9);
       }
       last.stats();
-      bytes = link.bytes.get();
-      requests = link.requests.get();
+      long[] counts = link.takeCounts();
+      requests = counts[0];
+      bytes = counts[1];
     }
 
     double median() {

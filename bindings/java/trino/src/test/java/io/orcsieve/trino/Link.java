@@ -22,9 +22,8 @@ final class Link {
   /** How many more long responses are cut off. */
   final AtomicInteger drops = new AtomicInteger();
 
-  final AtomicLong requests = new AtomicLong();
-  final AtomicLong bytes = new AtomicLong();
-
+  private final AtomicLong requests = new AtomicLong();
+  private final AtomicLong bytes = new AtomicLong();
   private final ServerSocket listener;
   private final int serverPort;
   private final long delayNanos;
@@ -42,6 +41,11 @@ final class Link {
 
   int port() {
     return listener.getLocalPort();
+  }
+
+  /** The requests, and the bytes of their responses, since this was last called. */
+  long[] takeCounts() {
+    return new long[] {requests.getAndSet(0), bytes.getAndSet(0)};
   }
 
   private void accept() {
