@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from . import _native
 from ._arguments import Names, Paths, optional_names
-from ._scan import Lists, Mask, ReadOptions, open_table, start
+from ._scan import Lists, Mask, ReadOptions, open_table, refuse_unions, start
 
 if TYPE_CHECKING:
     import polars
@@ -35,7 +35,9 @@ def scan_polars(
     if tuple(map(int, polars.__version__.split(".")[:2])) < _OLDEST_POLARS:
         raise ImportError(f"`scan_polars` needs polars 2.2 or later, not {polars.__version__}")
     table = open_table(path, [] if where is None else [where], where_in, options)
-    schema = polars.DataFrame(table.empty(optional_names(columns), None)).schema
+    empty = table.empty(optional_names(columns), None)
+    refuse_unions(empty)
+    schema = polars.DataFrame(empty).schema
 
     def source(
         wanted: list[str] | None, condition: polars.Expr | None, limit: int | None, _batch_rows: int | None

@@ -22,7 +22,7 @@ from ._arguments import (
 )
 from ._lists import is_in
 from ._native import Batch
-from .errors import IndexWarning, InvalidArgumentError
+from .errors import IndexWarning, InvalidArgumentError, UnsupportedError
 
 if TYPE_CHECKING:
     import pandas
@@ -140,6 +140,12 @@ def start(
     return cursor
 
 
+def refuse_unions(rows: _native.Rows) -> None:
+    """polars panics at one."""
+    if (name := rows.union_column()) is not None:
+        raise UnsupportedError(f"column `{name}`: polars has no union type; leave it out with `columns`")
+
+
 class Scan:
     """What `scan` returns. Every use reads the rows from their start, in the files that `scan` found.
 
@@ -193,6 +199,7 @@ class Scan:
         """All the rows as a polars frame."""
         import polars
 
+        refuse_unions(self._empty)
         return polars.DataFrame(self._start(self._columns).read_all())
 
     def to_pandas(self) -> pandas.DataFrame:

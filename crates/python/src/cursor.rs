@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeMap,
-    io,
     sync::{
         Mutex, PoisonError,
         mpsc::{self, Receiver, Sender},
@@ -13,19 +12,19 @@ use std::{
 use orcsieve::{
     Error, Result, Scan, ScanMonitor, Step,
     arrow::{
-        array::{Array, AsArray, BooleanArray, RecordBatch, RecordBatchReader},
+        array::{Array, AsArray, BooleanArray, RecordBatch},
         datatypes::SchemaRef,
-        error::ArrowError,
     },
 };
 use pyo3::{exceptions::PyTypeError, prelude::*};
 
 use crate::{
     capsules::{Capsule, Import, export_stream, is_arrow},
-    error::{Failure, Outcome, catching},
+    error::{Outcome, catching},
     process::PerProcess,
     rows::{Batch, Rows},
-    waiting::{TICK, is_python_thread, poll, spawn},
+    stream::Stream,
+    waiting::{TICK, poll, spawn},
 };
 
 /// The thread that owns a scan. It takes a step for each request, which carries the answer to the last probe.
@@ -80,16 +79,16 @@ enum State {
     Failed,
 }
 
-struct Reader {
-    schema: SchemaRef,
-    filter: Option<Py<PyAny>>,
+pub struct Reader {
+    pub schema: SchemaRef,
+    pub filter: Option<Py<PyAny>>,
     state: State,
 }
 
 impl Reader {
     /// The next rows, or `None` at the end. If `is_impatient`, a batch without rows comes when a tick has gone by,
     /// so that a consumer that hears signals on another thread gets its turn to stop.
-    fn read(&mut self, is_impatient: bool) -> Outcome<Option<RecordBatch>> {
+    pub fn read(&mut self, is_impatient: bool) -> Outcome<Option<RecordBatch>> {
         let outcome = catching(|| self.advance(is_impatient));
         match outcome {
             Ok(Some(_)) => {}
@@ -143,29 +142,6 @@ fn ask(filter: &Py<PyAny>, probe: RecordBatch) -> Outcome<BooleanArray> {
         }
     };
     Python::try_attach(ask).unwrap_or_else(|| Err(Error::invalid("Python is shutting down").into()))
-}
-
-/// The reader as an Arrow stream, whose errors are only text.
-impl Iterator for Reader {
-    type Item = Result<RecordBatch, ArrowError>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let as_text = |failure| {
-            let text = match failure {
-                Failure::Ours(error) => error.to_string(),
-                Failure::Python(error) => Python::try_attach(|_| error.to_string()).unwrap_or_default(),
-            };
-            // Arrow's exporter panics at a zero byte.
-            ArrowError::IoError(text.replace('\0', "\\0"), io::ErrorKind::Other.into())
-        };
-        self.read(!is_python_thread()).map_err(as_text).transpose()
-    }
-}
-
-impl RecordBatchReader for Reader {
-    fn schema(&self) -> SchemaRef {
-        self.schema.clone()
-    }
 }
 
 /// A scan's figures, which outlive it.
@@ -229,6 +205,6 @@ impl Cursor {
     /// Hands the rest of the rows to an Arrow stream.
     fn stream<'py>(&mut self, py: Python<'py>) -> Outcome<Capsule<'py>> {
         let spent = Reader { schema: self.schema(), filter: None, state: State::Failed };
-        export_stream(py, std::mem::replace(self.reader(), spent))
+        export_stream(py, Stream(std::mem::replace(self.reader(), spent)))
     }
 }

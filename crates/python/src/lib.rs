@@ -13,6 +13,7 @@ mod partition;
 mod predicate;
 mod process;
 mod rows;
+mod stream;
 mod table;
 mod waiting;
 mod write;

@@ -6,7 +6,7 @@
 
 use orcsieve::arrow::{
     array::{RecordBatch, RecordBatchIterator, StructArray, UInt32Array},
-    datatypes::SchemaRef,
+    datatypes::{DataType, SchemaRef},
 };
 use pyo3::prelude::*;
 
@@ -70,6 +70,12 @@ impl Rows {
         self.schema.fields().iter().map(|field| field.name()).collect()
     }
 
+    /// The first column that is or holds a union.
+    fn union_column(&self) -> Option<&String> {
+        let mut fields = self.schema.fields().iter();
+        fields.find(|field| has_union(field.data_type())).map(|field| field.name())
+    }
+
     fn __arrow_c_schema__<'py>(&self, py: Python<'py>) -> Outcome<Capsule<'py>> {
         export_schema(py, &self.schema)
     }
@@ -84,6 +90,15 @@ impl Rows {
             py,
             RecordBatchIterator::new(self.batches.clone().into_iter().map(Ok), self.schema.clone()),
         )
+    }
+}
+
+fn has_union(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Union(..) => true,
+        DataType::List(inner) | DataType::Map(inner, _) => has_union(inner.data_type()),
+        DataType::Struct(fields) => fields.iter().any(|field| has_union(field.data_type())),
+        _ => false,
     }
 }
 

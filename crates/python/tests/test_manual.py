@@ -1,6 +1,7 @@
 import re
 
-from tables import ROOT
+import orcsieve
+from tables import FLOWS, ROOT
 
 
 def test_the_manuals_examples_print_what_their_comments_say(s3, tmp_path, monkeypatch, capsys):
@@ -12,3 +13,12 @@ def test_the_manuals_examples_print_what_their_comments_say(s3, tmp_path, monkey
     for example in examples:
         exec(example, names)
         assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", example)
+
+
+def test_the_recipe_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    orcsieve.write(orcsieve.scan(FLOWS), "flows")
+    [recipe] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL)
+    names = {}
+    exec(recipe, names)
+    assert names["rows"].shape == (3, 14)

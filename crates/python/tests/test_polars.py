@@ -9,7 +9,7 @@ import pyarrow.orc
 import pytest
 from polars import col
 from polars.testing import assert_frame_equal
-from tables import FLOWS, WIDE_NEEDLE_ROW
+from tables import FIXTURES, FLOWS, WIDE_NEEDLE_ROW
 
 NOON = dt.datetime(2024, 3, 1, 12)
 VALUES = {
@@ -194,3 +194,9 @@ def test_sql_and_columns_hold_beside_polars_filters(typed):
 def test_a_scan_that_fails_halfway_fails_the_query(engine, damaged):
     with pytest.raises(Exception, match=r"b\.orc: stripe 0"):
         orcsieve.scan_polars(damaged).collect(engine=engine)
+
+
+@pytest.mark.parametrize("read", [orcsieve.scan_polars, lambda path: orcsieve.scan(path).to_polars()])
+def test_a_union_is_refused_by_name(read):
+    with pytest.raises(orcsieve.UnsupportedError, match=r"column `.+`: polars has no union"):
+        read(FIXTURES / "types.none.orc")

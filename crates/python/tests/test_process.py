@@ -48,6 +48,18 @@ with tables.Store(tables.FLOWS.read_bytes()) as store:
     assert output_of(program) == "{20000}\n"
 
 
+def test_a_library_may_read_a_scan_without_the_gil_inside_a_call_of_ours(tmp_path):
+    program = f"""
+import duckdb, orcsieve, pyarrow
+def scan(keep):
+    return orcsieve.scan({str(FLOWS)!r}, columns="ip", where=["record_id < 5", keep], where_columns="ip")
+rows = scan(lambda batch: [True] * len(batch))
+print(orcsieve.write(duckdb.sql("FROM rows"), {str(tmp_path)!r}).rows)
+print(scan(lambda batch: pyarrow.table(rows)["ip"].is_valid()).count())
+"""
+    assert output_of(program) == "5\n5\n"
+
+
 @pytest.mark.parametrize(
     ("call", "raised"),
     [
