@@ -90,6 +90,16 @@
         <exclusion><groupId>io.netty</groupId><artifactId>*</artifactId></exclusion>
       </exclusions>
     </dependency>
+    <!-- S3A reads through this from Hadoop 3.5. -->
+    <dependency>
+      <groupId>software.amazon.s3.analyticsaccelerator</groupId>
+      <artifactId>analyticsaccelerator-s3</artifactId>
+      <version>1.3.1</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>

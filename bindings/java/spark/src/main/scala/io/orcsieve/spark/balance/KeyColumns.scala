@@ -82,7 +82,9 @@ private[balance] object KeyColumns {
       case TimestampType => "timestamp with local time zone"
       case TimestampNTZType => "timestamp"
       // A collated string does not equal `StringType`, and is not in the order of its bytes.
-      case BooleanType | _: NumericType | StringType | BinaryType | DateType => field.dataType.simpleString
+      // One that states the default collation equals it, but has another name.
+      case StringType => "string"
+      case BooleanType | _: NumericType | BinaryType | DateType => field.dataType.simpleString
       case other =>
         throw new IllegalArgumentException(
           s"column ${Type.quote(field.name)} cannot be a key: its type is ${other.sql}")

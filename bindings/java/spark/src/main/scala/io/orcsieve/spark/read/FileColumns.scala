@@ -182,6 +182,8 @@ private[read] object FileColumns {
       kindOf(wanted).exists(kind => Integers.indexOf(stored.kind) <= Integers.indexOf(kind))
     case decimal: DecimalType if stored.kind == Kind.DECIMAL =>
       stored.scale <= decimal.scale && stored.precision - stored.scale <= decimal.precision - decimal.scale
+    // Spark's wall clock in nanoseconds, which it refuses to read as an instant.
+    case TimestampType if stored.attributes.getOrDefault("spark.sql.catalyst.type", "").startsWith("timestamp_ntz") => false
     case _ => kindOf(wanted).contains(stored.kind) && stored.timeZone == null
   }
 }

@@ -55,7 +55,8 @@ private[spark] final class OrcSieveFileFormat(private val scan: Option[NativeSca
   override def supportBatch(spark: SparkSession, schema: StructType): Boolean =
     orc.supportBatch(spark, schema)
   override def supportDataType(dataType: DataType): Boolean = orc.supportDataType(dataType)
-  override def isSplitable(spark: SparkSession, options: Map[String, String], path: Path): Boolean = true
+  override def isSplitable(spark: SparkSession, options: Map[String, String], path: Path): Boolean =
+    orc.isSplitable(spark, options, path)
 
   override def buildReaderWithPartitionValues(
       spark: SparkSession,

@@ -34,6 +34,8 @@ private[read] trait Sievable {
   /** What was offered, bound to the reader's columns, with the results of its subqueries. */
   private[read] def conjuncts: Seq[Conjunct] = offered.map(_.apply()).flatMap { conjunct =>
     val resolved = Try(conjunct.condition.transform { case subquery: PlannedSubquery =>
+      // A union that generates code asks for its scans before their filters have waited for this.
+      subquery.updateResult()
       Literal(subquery.eval(), subquery.dataType)
     })
     resolved.toOption.map(known => conjunct.copy(condition = BindReferences.bindReference(known, readColumns)))

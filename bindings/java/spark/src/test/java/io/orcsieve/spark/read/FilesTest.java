@@ -90,6 +90,8 @@ class FilesTest {
   void fixturesOfOtherWriters() {
     // Presto's has dates before 1583.
     Set<String> left = leftToSpark(fixtures(".*"), 12);
+    // Only newer Sparks read these, which have a `timestamp with local time zone`.
+    left.removeAll(Arrays.asList("calendars", "trino", "zone"));
     assertEquals("[acid, encrypted, hive-0-12-0, presto]", left.toString());
   }
 

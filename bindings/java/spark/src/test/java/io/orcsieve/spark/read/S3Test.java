@@ -32,7 +32,6 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.FileUtil;
 import org.apache.hadoop.fs.FilterFileSystem;
 import org.apache.hadoop.fs.Path;
-import org.apache.hadoop.fs.s3a.RemoteFileChangedException;
 import org.apache.hadoop.fs.s3a.S3AFileSystem;
 import org.apache.hadoop.io.IOUtils;
 import org.apache.spark.sql.Dataset;
@@ -185,8 +184,12 @@ class S3Test {
       assertReads(bytes, storage, 1);
       assertReads(bytes, storage, 12);
       assertEquals(1, lookUps() - before);
-      putRandomBytes(path, 2);
-      assertThrows(RemoteFileChangedException.class, () -> assertReads(bytes, storage, 12));
+      byte[] replaced = putRandomBytes(path, 2);
+      // Hadoop 3.5 keeps what it has read, so only a further range must fail.
+      assertThrows(IOException.class, () -> assertReads(bytes, storage, 30));
+      try (HadoopStorage reopened = new HadoopStorage(path, conf)) {
+        assertReads(replaced, reopened, 12);
+      }
     }
   }
 
@@ -213,7 +216,8 @@ class S3Test {
   }
 
   private byte[] putRandomBytes(Path path, int seed) throws IOException {
-    byte[] bytes = new byte[4 << 20];
+    // Hadoop 3.5 fetches an object of up to 8 MiB whole.
+    byte[] bytes = new byte[9 << 20];
     new Random(seed).nextBytes(bytes);
     try (FSDataOutputStream output = store.create(path)) {
       output.write(bytes);

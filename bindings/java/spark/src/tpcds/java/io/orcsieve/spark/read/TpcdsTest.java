@@ -24,7 +24,7 @@ import org.apache.spark.sql.execution.adaptive.QueryStageExec;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
-import scala.jdk.javaapi.CollectionConverters;
+import scala.collection.Iterator;
 
 /** The queries of TPC-DS give the same rows with the native reader as with Spark's. */
 public class TpcdsTest {
@@ -152,8 +152,12 @@ public class TpcdsTest {
     } else if (plan instanceof QueryStageExec stage) {
       addOperators(stage.plan(), operators);
     }
-    CollectionConverters.asJava(plan.children()).forEach(child -> addOperators(child, operators));
-    CollectionConverters.asJava(plan.subqueries()).forEach(inner -> addOperators(inner, operators));
+    for (Iterator<SparkPlan> below :
+        List.of(plan.children().iterator(), plan.subqueries().iterator())) {
+      while (below.hasNext()) {
+        addOperators(below.next(), operators);
+      }
+    }
   }
 
   /** A sum of doubles depends on their order, so its last digits are left out. */
