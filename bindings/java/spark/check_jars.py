@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import socket
 import subprocess
 import sys
 import tempfile
@@ -14,7 +15,14 @@ import pyspark
 from pyarrow import dataset
 
 HERE = Path(__file__).resolve().parent
-LINE, OTHER_LINE = ("3.5", "4.1") if pyspark.__version__.startswith("3.5.") else ("4.1", "3.5")
+IS_FULL = "ORCSIEVE_FULL" in os.environ
+LINES = ("3.5", "4.0", "4.1", "4.2", "4.3")
+# Those that always run the whole suite.
+OUTER_LINES = (LINES[0], LINES[-1])
+PYSPARK_LINE = pyspark.__version__[:3]
+# For each line that has a runtime of Iceberg, the first that the jar is for.
+FIRST_ICEBERG = {"3.5": "1.10.0", "4.0": "1.10.0", "4.1": "1.11.0"}
+QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 EXTENSION = "spark.sql.extensions=io.orcsieve.spark.OrcSieveExtensions"
 LOOPBACK = ["spark.driver.host=127.0.0.1", "spark.driver.bindAddress=127.0.0.1", "spark.ui.enabled=false"]
 
@@ -60,6 +68,16 @@ counts += [count(spark.read.orc("numbers")), count(cached), count(spark.range(9)
 print(counts)
 """
 
+# Serves Spark Connect for as long as the client's command runs. Until it is stopped, its JVM cannot exit.
+CONNECT_SERVER = """
+import subprocess
+from pyspark.sql import SparkSession
+
+with SparkSession.builder.getOrCreate() as spark:
+    spark.sparkContext.setLogLevel("WARN")
+    subprocess.run({client}, check=True, timeout=600)
+"""
+
 
 def submit(folder: Path, program: str, jar: Path, *settings: str) -> tuple[str, list[str]]:
     """What `program` prints, and orcsieve's warnings."""
@@ -71,7 +89,7 @@ def submit(folder: Path, program: str, jar: Path, *settings: str) -> tuple[str, 
         "--jars",
         str(jar),
     ]
-    command += ["--driver-java-options", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"]
+    command += ["--driver-java-options", " ".join(QUICK_START)]
     for setting in (*LOOPBACK, *settings):
         command += ["--conf", setting]
     environment = os.environ | {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
@@ -103,13 +121,13 @@ def without_library(jar: Path, target: Path) -> Path:
 
 
 def check_native_writes() -> None:
-    """Reads what the tests of both lines wrote natively and with Spark's writer."""
+    """Reads what the tests wrote natively and with Spark's writer."""
 
     def read(folder: Path, wanted: dataset.Expression | None) -> pyarrow.Table:
         files = [str(file) for file in folder.rglob("*.orc")]
         return dataset.dataset(files, format="orc").to_table(filter=wanted).sort_by("id")
 
-    for line in ("3.5", "4.3"):
+    for line in LINES if IS_FULL else OUTER_LINES:
         pairs = sorted((HERE / line / "target/written").iterdir())
         for pair, wanted in itertools.product(pairs, (None, dataset.field("text") == "é😀")):
             ours, theirs = read(pair / "native", wanted), read(pair / "stock", wanted)
@@ -117,28 +135,92 @@ def check_native_writes() -> None:
             expect(f"pyarrow reads the same from both writers: {line}, {pair.name}, {wanted}", is_same, ours)
 
 
-def main() -> None:
-    check_native_writes()
+def first_release(line: str, folder: Path) -> str:
+    """The class path of the line's first release, and of its first Iceberg."""
+    command = ["mvn", "--batch-mode", "--quiet", "--file", str(HERE / "src/checks/pom.xml")]
+    command += ["org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath"]
+    command += [f"-Dmdep.outputFile={folder / line}", f"-Dline={line}"]
+    command += [f"-Dscala={jar_for(line).name.partition('_')[2].partition('-')[0]}"]
+    # Trino's build runs beside this one, and downloads that can't resume never share a partial file.
+    command += ["-Daether.connector.resumeDownloads=false"]
+    if line in FIRST_ICEBERG:
+        command += [f"-Diceberg={FIRST_ICEBERG[line]}"]
+    subprocess.run(command, check=True)
+    return (folder / line).read_text()
+
+
+def broken_links(line: str, class_path: str) -> list[str]:
+    jar = str(jar_for(line))
+    optional = "^$" if line in FIRST_ICEBERG else "/iceberg/"
+    command = ["java", *QUICK_START, "-cp", f"{class_path}:{jar}", str(HERE / "src/checks/Links.java")]
+    printed = subprocess.run([*command, jar, optional], check=True, stdout=subprocess.PIPE, text=True).stdout
+    *broken, classes = printed.splitlines()
+    return ["the jar has no classes"] if classes == "0 classes" else broken
+
+
+def check_links(folder: Path) -> None:
+    """A jar is compiled against the last release of its line, and a user may have the first."""
+    releases = {line: first_release(line, folder) for line in LINES}
+    for line in LINES:
+        broken = broken_links(line, releases[line])
+        iceberg = f" and Iceberg {FIRST_ICEBERG[line]}" if line in FIRST_ICEBERG else ""
+        expect(f"the jar links to Spark {line}.0{iceberg}", not broken, "\n".join(broken))
+    broken = broken_links("4.3", releases["4.2"])
+    is_found = any("FileSourceScanExec <init>" in link for link in broken)
+    expect("a constructor that another line lacks is found", is_found, broken)
+
+
+def check_reads(folder: Path) -> None:
     manual = (HERE.parents[2] / "docs/spark.md").read_text()
     example = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0]
+    printed, warnings = submit(folder, example + PYTHON_GUARD, jar_for(PYSPARK_LINE), EXTENSION)
+    is_right = "97.134.7.7" in printed and "FileScan orcsieve" in printed and not warnings
+    expect("the manual's example runs natively", is_right, (printed, warnings))
+
+    seen = submit(folder, BOTH_WAYS, jar_for(PYSPARK_LINE))
+    expect("the format works by name alone", seen == ("orc [7, 8] 100\norcsieve [7, 8] 2\n", []), seen)
+
+
+def check_falling_back(folder: Path) -> None:
+    def check(jar: Path, cause: str, counts: list[object]) -> None:
+        printed, warnings = submit(folder, BOTH_WAYS + EXTRA_FILTER, jar, EXTENSION)
+        is_right = printed == f"orc [7, 8] 100\norcsieve [7, 8] 100\n{counts}\n"
+        warns_once = len(warnings) == 1 and cause in warnings[0]
+        expect(f"Spark reads, with one warning: {cause}", is_right and warns_once, (printed, warnings))
+
+    bare = without_library(jar_for(PYSPARK_LINE), folder / "bare.jar")
+    check(bare, "cannot load orcsieve's native library", [3, 3, 3, 9])
+    others = [line for line in LINES if line != PYSPARK_LINE]
+    for line in others if IS_FULL else others[:1]:
+        check(jar_for(line), f"is for Spark {line}", ["refused", "refused", "refused", 9])
+
+
+def check_connect(folder: Path) -> None:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    jars = Path(pyspark.__file__).parent / "jars"
+    client = ["java", *QUICK_START, "--add-opens=java.base/java.nio=ALL-UNNAMED"]
+    client += ["-cp", f"{jars}/connect-repl/*:{jars}/*", str(HERE / "src/checks/ConnectClient.java")]
+    program = CONNECT_SERVER.format(client=[*client, f"sc://127.0.0.1:{port}"])
+    server = [
+        "spark.plugins=org.apache.spark.sql.connect.SparkConnectPlugin",
+        "spark.connect.grpc.binding.address=127.0.0.1",
+        f"spark.connect.grpc.binding.port={port}",
+    ]
+    printed, warnings = submit(folder, program, jar_for(PYSPARK_LINE), EXTENSION, *server)
+    is_right = "[7, 257, 507, 757]" in printed and "FileScan orcsieve" in printed and not warnings
+    expect("a client of Spark Connect reads natively", is_right, (printed, warnings))
+    tasks = {file.name[: len("part-00000")] for file in (folder / "remote").rglob("*.orc")}
+    expect("a client of Spark Connect balances a write", len(tasks) == 3, tasks)
+
+
+def main() -> None:
+    check_native_writes()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        printed, warnings = submit(folder, example + PYTHON_GUARD, jar_for(LINE), EXTENSION)
-        is_right = "97.134.7.7" in printed and "FileScan orcsieve" in printed and not warnings
-        expect("the manual's example runs natively", is_right, (printed, warnings))
-
-        seen = submit(folder, BOTH_WAYS, jar_for(LINE))
-        expect("the format works by name alone", seen == ("orc [7, 8] 100\norcsieve [7, 8] 2\n", []), seen)
-
-        bare = without_library(jar_for(LINE), folder / "bare.jar")
-        for jar, cause, counts in (
-            (bare, "cannot load orcsieve's native library", [3, 3, 3, 9]),
-            (jar_for(OTHER_LINE), f"is for Spark {OTHER_LINE}", ["refused", "refused", "refused", 9]),
-        ):
-            printed, warnings = submit(folder, BOTH_WAYS + EXTRA_FILTER, jar, EXTENSION)
-            is_right = printed == f"orc [7, 8] 100\norcsieve [7, 8] 100\n{counts}\n"
-            warns_once = len(warnings) == 1 and cause in warnings[0]
-            expect(f"Spark reads, with one warning: {cause}", is_right and warns_once, (printed, warnings))
+        for check in (check_links, check_reads, check_falling_back):
+            check(Path(scratch))
+        if IS_FULL:
+            check_connect(Path(scratch))
 
 
 if __name__ == "__main__":
