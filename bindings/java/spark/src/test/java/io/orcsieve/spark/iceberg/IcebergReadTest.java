@@ -27,6 +27,7 @@ import org.apache.iceberg.spark.SparkTableUtil;
 import org.apache.iceberg.spark.SparkTableUtil.SparkPartition;
 import org.apache.iceberg.spark.actions.SparkActions;
 import org.apache.iceberg.types.Types;
+import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
@@ -192,6 +193,8 @@ class IcebergReadTest {
     List<String> changed = rows.get();
     assertEquals(2970, changed.size());
     assertEquals(1, Collections.frequency(changed, "3|changed|7"));
+    // The action registers a catalog of its own in the active session.
+    SparkSession.setActiveSession(SPARK);
     SparkActions.get(SPARK).rewriteDataFiles(load(table)).option("rewrite-all", "true").execute();
     return Arrays.asList(changed, rows.get());
   }
