@@ -34,7 +34,14 @@ public class TpcdsTest {
   /** Four of the 99 have two parts. */
   private static final int QUERY_FILES = 103;
 
+  /** A query's time is the least of this many runs. The first also compiles its code. */
+  private static final int RUNS = Integer.getInteger("tpcds.runs", 1);
+
   private record Outcome(List<String> rows, double seconds, List<SparkPlan> operators) {
+    Outcome orFaster(Outcome other) {
+      return other.seconds < seconds ? other : this;
+    }
+
     boolean has(Class<? extends SparkPlan> kind) {
       return operators.stream().anyMatch(kind::isInstance);
     }
@@ -107,10 +114,14 @@ public class TpcdsTest {
     boolean isNativeFirst = totals.queries % 2 == 0;
     Outcome first = run(sql, threshold, isNativeFirst);
     Outcome second = run(sql, threshold, !isNativeFirst);
+    for (int runs = 1; runs < RUNS; runs++) {
+      first = first.orFaster(run(sql, threshold, isNativeFirst));
+      second = second.orFaster(run(sql, threshold, !isNativeFirst));
+    }
     Outcome actual = isNativeFirst ? first : second;
     Outcome expected = isNativeFirst ? second : first;
     System.out.printf(
-        "%-8s %5d rows, Spark %6.2f s, orcsieve %6.2f s%n",
+        "%-8s %5d rows, Spark %6.3f s, orcsieve %6.3f s%n",
         name, expected.rows.size(), expected.seconds, actual.seconds);
     assertFalse(expected.has(NativeScanExec.class), name);
     assertEquals(0, actual.total("stockSplits"), name + ": splits left to Spark");
