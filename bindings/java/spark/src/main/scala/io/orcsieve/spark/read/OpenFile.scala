@@ -10,13 +10,18 @@ import io.orcsieve.FileSystem.Entry
 import io.orcsieve.hadoop.HadoopStorage
 
 /** One version of a file, whose tail has been read. With `rowGroups`, only those are scanned. */
-private[read] final class OpenFile(storage: Storage with Closeable, file: OrcFile, rowGroups: Option[Array[Long]])
+private[read] final class OpenFile(
+    storage: Storage with Closeable,
+    file: OrcFile,
+    rowGroups: Option[Array[Long]],
+    rowsLeftOut: Array[Long] = Array.emptyLongArray)
     extends Closeable {
   val rows: Long = file.rowCount()
   val sizeBytes: Long = storage.sizeBytes
   val isRemote: Boolean = !storage.hasCheapRequests
 
-  def scan(options: ScanOptions): Scan = file.scanRowGroups(rowGroups.orNull, options)
+  def scan(options: ScanOptions): Scan =
+    if (rowsLeftOut.isEmpty) file.scanRowGroups(rowGroups.orNull, options) else scanFrom(0, options)
 
   /** Nothing that a scan has found may be used before this has passed. */
   def checkUnchanged(): Unit = storage match {
@@ -25,7 +30,7 @@ private[read] final class OpenFile(storage: Storage with Closeable, file: OrcFil
     case _ =>
   }
 
-  /** Only a file task can name a first row. */
+  /** Only a file task can name a first row, or leave rows out. */
   def scanFrom(firstRow: Long, options: ScanOptions): Scan = {
     // A scan would close the storage itself.
     val borrowed = new Storage {
@@ -40,7 +45,7 @@ private[read] final class OpenFile(storage: Storage with Closeable, file: OrcFil
       override def list(folder: String): java.util.List[Entry] = null
       override def open(entry: Entry): Storage = borrowed
     }
-    val rest = new FileTask(Entry.file(storage.name, sizeBytes)).withFirstRow(firstRow)
+    val rest = new FileTask(Entry.file(storage.name, sizeBytes)).withFirstRow(firstRow).withRowsLeftOut(rowsLeftOut: _*)
     val task = rowGroups.fold(rest)(rest.withRowGroups(_: _*))
     Scan.open(onlyThis, file.schema(options), Collections.singletonList(task), options)
   }

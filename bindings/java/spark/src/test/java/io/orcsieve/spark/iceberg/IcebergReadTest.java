@@ -11,6 +11,7 @@ import static io.orcsieve.spark.read.Sessions.same;
 import static io.orcsieve.spark.read.Sessions.stock;
 import static io.orcsieve.spark.read.Sessions.with;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.orcsieve.spark.read.Sessions;
@@ -19,6 +20,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.mapping.MappingUtil;
@@ -28,6 +31,8 @@ import org.apache.iceberg.spark.SparkTableUtil.SparkPartition;
 import org.apache.iceberg.spark.actions.SparkActions;
 import org.apache.iceberg.types.Types;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
@@ -35,6 +40,7 @@ import org.junit.jupiter.api.Test;
 class IcebergReadTest {
   private static final String VECTORISED = "spark.sql.iceberg.vectorization.enabled";
   private static final String FLAT = "select id, concat('k', id) text, int(id % 3) part from ";
+  private static final Set<Long> SEEN = ConcurrentHashMap.newKeySet();
 
   @BeforeAll
   static void everyType() {
@@ -86,6 +92,30 @@ class IcebergReadTest {
           both("select id, word, wall, list, _pos from disk.db.types where " + filter)
               .assertNative());
     }
+  }
+
+  @Test
+  void noUdfSeesADeletedRow() {
+    UDF1<Long, Boolean> noting =
+        id -> {
+          SEEN.add(id);
+          return id % 6000 < 3;
+        };
+    SPARK.udf().register("noting", noting, DataTypes.BooleanType);
+    String table = create("disk.db.seen", "", 2, FLAT + "t");
+    load(table).updateProperties().set("read.split.target-size", "1000").commit();
+    sql("delete from %s where id = 6001", table);
+    String query = "select *, _pos from " + table + " where noting(id)";
+    Run run = both(query).assertNative();
+    assertEquals(5, run.rows.size());
+    assertTrue(run.total("nativeSplits") > 1);
+    assertEquals(11_999, run.total("rowsMasked"));
+    assertFalse(SEEN.contains(6001L));
+
+    Tables.deleteEqual(table, "id", 2L);
+    SEEN.clear();
+    assertEquals(4, both(query).assertNative().rows.size());
+    assertEquals(11_998, SEEN.size());
   }
 
   @Test

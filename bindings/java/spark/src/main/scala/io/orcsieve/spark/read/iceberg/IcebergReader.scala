@@ -66,15 +66,15 @@ private abstract class IcebergReader[T](job: IcebergJob, partition: InputPartiti
     if (task.file.format != FileFormat.ORC) byStock(task, stock)
     else {
       val deletes = stock.deletes(task)
-      start(task, deletes.requiredSchema).fold(byStock(task, stock)) { split =>
+      start(task, deletes).fold(byStock(task, stock)) { split =>
         opened ::= split.scan
         OrcSieveTasks.setInputFile(task.file.location, task.start, task.length)
         resultsOf(split, deletes) ++ rest(task, split)
       }
     }
 
-  private def start(task: FileScanTask, columns: Schema): Option[IcebergSplit] =
-    try Some(splits.start(task, columns))
+  private def start(task: FileScanTask, deletes: DeleteFilter[InternalRow]): Option[IcebergSplit] =
+    try Some(splits.start(task, deletes))
     catch {
       case SplitScan.Failure(cause) =>
         SplitReader.warn("Iceberg", task.file.location, cause)
@@ -143,7 +143,7 @@ private final class RowReader(job: IcebergJob, partition: InputPartition, newSto
     extends IcebergReader(job, partition, newStock) {
 
   override protected def resultsOf(split: IcebergSplit, deletes: DeleteFilter[InternalRow]): Iterator[InternalRow] =
-    // A split without a match loads no delete file.
+    // Filtering loads the delete files, so it waits for a match.
     if (!split.batches.hasNext) Iterator.empty
     else {
       val types = split.columns.wantedTypes
