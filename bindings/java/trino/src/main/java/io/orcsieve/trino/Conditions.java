@@ -31,7 +31,8 @@ record Conditions(Map<String, ColumnHandle> variables) {
   /** Well within the library's limit, whatever the leaves expand to. */
   private static final int MAX_DEPTH = 64;
 
-  private static final List<Type> INTEGERS =
+  /** From the narrowest to the widest. */
+  static final List<Type> INTEGERS =
       List.of(TinyintType.TINYINT, SmallintType.SMALLINT, IntegerType.INTEGER, BigintType.BIGINT);
 
   /** The parts of an {@code AND}, less the engine's opaque second copy of the whole filter. */

@@ -8,13 +8,12 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Phaser;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 
@@ -130,15 +129,22 @@ final class FileStorage implements Storage, Closeable {
             requests.clear();
           }
         };
-    List<CompletableFuture<Void>> others = new ArrayList<>();
+    // A lane that is still queued when the work is done never starts, so nothing waits for it.
+    Phaser atWork = new Phaser(1);
     try {
       int lanes = hasCheapRequests() ? 1 : Math.min(requests.size(), REQUESTS_AT_ONCE);
-      while (others.size() + 1 < lanes) {
-        others.add(CompletableFuture.runAsync(lane, executor));
+      for (int others = 1; others < lanes; others++) {
+        executor.execute(
+            () -> {
+              if (atWork.register() >= 0) {
+                lane.run();
+                atWork.arriveAndDeregister();
+              }
+            });
       }
       lane.run();
     } finally {
-      others.forEach(CompletableFuture::join);
+      atWork.awaitAdvance(atWork.arriveAndDeregister());
     }
     switch (failure.get()) {
       case null -> {}

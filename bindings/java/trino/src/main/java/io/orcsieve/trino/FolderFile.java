@@ -118,7 +118,13 @@ final class FolderFile implements SplitFile {
   }
 
   @Override
-  public ConnectorPageSource handBack(
+  public List<ConnectorPageSource> handBack(
+      RuntimeException cause, List<Integer> channels, long firstRow, MemoryContext memory) {
+    throw Failure.at(path(), cause);
+  }
+
+  @Override
+  public ConnectorPageSource handBackStripe(
       RuntimeException cause, List<Integer> channels, long firstRow, MemoryContext memory) {
     throw Failure.at(path(), cause);
   }

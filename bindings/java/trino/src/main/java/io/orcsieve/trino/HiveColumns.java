@@ -36,8 +36,6 @@ import java.util.StringJoiner;
  * where that reader would fail, or convert values in a way that the library does not.
  */
 final class HiveColumns {
-  private static final List<Type> INTEGERS =
-      List.of(TinyintType.TINYINT, SmallintType.SMALLINT, IntegerType.INTEGER, BigintType.BIGINT);
   private static final List<Kind> STORED_INTEGERS =
       List.of(Kind.TINYINT, Kind.SMALLINT, Kind.INT, Kind.BIGINT);
 
@@ -85,7 +83,7 @@ final class HiveColumns {
   }
 
   static boolean isInteger(Type type) {
-    return INTEGERS.contains(type);
+    return Conditions.INTEGERS.contains(type);
   }
 
   /** The wanted columns that the file has, for the library to match by their exact names. */
@@ -119,7 +117,7 @@ final class HiveColumns {
   private String topText(io.orcsieve.Type stored, Type type) {
     int storedWidth = STORED_INTEGERS.indexOf(stored.kind());
     boolean isWidened =
-        storedWidth >= 0 && storedWidth < INTEGERS.indexOf(type)
+        storedWidth >= 0 && storedWidth < Conditions.INTEGERS.indexOf(type)
             || stored.kind() == Kind.FLOAT && type instanceof DoubleType;
     return isWidened ? plainText(type) : text(stored, type);
   }

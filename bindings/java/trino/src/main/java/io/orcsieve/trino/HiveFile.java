@@ -10,13 +10,13 @@ import io.orcsieve.ScanOptions;
 import io.orcsieve.trino.HiveFilter.Source;
 import io.orcsieve.trino.Mismatch.Reason;
 import io.trino.filesystem.Location;
+import io.trino.filesystem.TrinoFileSystemException;
 import io.trino.filesystem.TrinoInputFile;
 import io.trino.plugin.hive.HiveColumnHandle;
 import io.trino.plugin.hive.HivePartitionKey;
 import io.trino.plugin.hive.HiveSessionProperties;
 import io.trino.plugin.hive.HiveSplit;
 import io.trino.plugin.hive.HiveTableHandle;
-import io.trino.plugin.hive.TransformConnectorPageSource;
 import io.trino.plugin.hive.util.HiveUtil;
 import io.trino.spi.block.Block;
 import io.trino.spi.connector.ConnectorPageSource;
@@ -24,7 +24,7 @@ import io.trino.spi.connector.ConnectorSession;
 import io.trino.spi.connector.DynamicFilter;
 import io.trino.spi.connector.EmptyPageSource;
 import io.trino.spi.connector.MemoryContext;
-import io.trino.spi.connector.SourcePage;
+import io.trino.spi.predicate.Domain;
 import io.trino.spi.predicate.NullableValue;
 import io.trino.spi.predicate.TupleDomain;
 import io.trino.spi.type.Type;
@@ -39,7 +39,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /** An ORC split of a Hive table, read as Trino's reader would under the catalog's settings. */
@@ -132,6 +131,7 @@ final class HiveFile implements SplitFile {
     if (isComplete && whole.parts().isEmpty() && filter.untested().isEmpty()) {
       throw new Mismatch(Reason.NO_FILTER);
     }
+    List<Condition> ofHive = hivesConditions();
     openFile();
     stored =
         new HiveColumns(file.schema(), handles, HiveSessionProperties.isUseOrcColumnNames(session));
@@ -141,9 +141,8 @@ final class HiveFile implements SplitFile {
         && times.zones().get().contains(UNNAMED)) {
       throw new Mismatch(Reason.TIME_ZONE);
     }
-    requireHivesPruning();
+    requireHivesPruning(ofHive);
 
-    HiveFilter translator = new HiveFilter(this::source, times);
     options =
         new ScanOptions()
             .withSchema(stored.schemaText())
@@ -151,8 +150,12 @@ final class HiveFile implements SplitFile {
             .withSetting("timestamp_unit", "exact")
             .withSetting("batch_rows", BATCH_ROWS)
             .withSplit(split.getStart(), endOffset())
-            .withPositionColumn(ROW_NUMBER)
-            .withFilter(translator.keeping(whole));
+            .withPositionColumn(ROW_NUMBER);
+    if (BucketCheck.isNeeded(table, split)) {
+      BucketCheck.run(this, split, handles);
+    }
+    HiveFilter translator = new HiveFilter(this::source, times);
+    options = options.withFilter(translator.keeping(whole));
     if (isComplete && filter.untested().isEmpty() && translator.untested().isEmpty()) {
       return List.of();
     }
@@ -172,25 +175,57 @@ final class HiveFile implements SplitFile {
     boolean isTiny = storage.sizeBytes() <= wholeBytes;
     try {
       storage.keepEnd(isTiny ? wholeBytes : FileStorage.TAIL_BYTES);
-    } catch (EOFException _) {
-      // Some stores list a file as longer than it is, and Trino's reader allows for that.
+    } catch (EOFException | TrinoFileSystemException _) {
+      // A listing can give a file as longer than it is, and Trino's reader allows for that.
       throw new Mismatch(Reason.UNREADABLE);
     }
     int concurrency = sizeBytes() < CONCURRENT_SPLIT_BYTES ? 1 : STRIPES_AT_ONCE;
     file = OrcFile.open(storage, concurrency, catalog.threads().factory);
   }
 
-  /** Where Trino's reader can prune by a domain and the library cannot, it may read far less. */
-  private void requireHivesPruning() {
-    TupleDomain<HiveColumnHandle> domains =
-        table.getCompactEffectivePredicate().filter((column, _) -> HiveColumns.isStored(column));
-    List<Condition> conditions = HiveFilter.conditions(domains);
-    HiveFilter translator = new HiveFilter(this::source, times);
-    conditions.forEach(translator::keeping);
-    if (conditions.size() < domains.getDomains().orElse(Map.of()).size()
-        || !translator.untested().isEmpty()) {
+  /**
+   * Where Trino's reader can prune by a domain and the library cannot, it may read far less. This
+   * much is known before the file is fetched.
+   */
+  private List<Condition> hivesConditions() {
+    Map<HiveColumnHandle, Domain> domains = storedDomains().getDomains().orElse(Map.of());
+    List<Condition> conditions = HiveFilter.conditions(storedDomains());
+    boolean isAnyCoerced =
+        domains.keySet().stream()
+            .map(HiveColumns::of)
+            .anyMatch(
+                column -> readFor(column).filter(read -> isCoerced(read, column)).isPresent());
+    if (conditions.size() < domains.size() || isAnyCoerced) {
       throw new Mismatch(Reason.FILTER);
     }
+    return conditions;
+  }
+
+  private TupleDomain<HiveColumnHandle> storedDomains() {
+    return table.getCompactEffectivePredicate().filter((column, _) -> HiveColumns.isStored(column));
+  }
+
+  /** And this much once it is open. The library does not trust Trino's bloom filters. */
+  private void requireHivesPruning(List<Condition> conditions) {
+    HiveFilter translator = new HiveFilter(this::source, times);
+    conditions.forEach(translator::keeping);
+    boolean asksBloomFilters =
+        HiveSessionProperties.isOrcBloomFiltersEnabled(session)
+            && storedDomains().getDomains().orElse(Map.of()).values().stream()
+                .anyMatch(Domain::isNullableDiscreteSet);
+    if (!translator.untested().isEmpty()
+        || asksBloomFilters && ofStripes(Stripes::hasTrinosBloomFilters, Reason.FILTER)) {
+      throw new Mismatch(Reason.FILTER);
+    }
+  }
+
+  /** The column that is read and is, or holds, this one. */
+  private Optional<HiveColumnHandle> readFor(SieveColumn column) {
+    return IntStream.range(0, columns.size())
+        .filter(at -> columns.get(at).overlaps(column))
+        .filter(at -> columns.get(at).names().size() <= column.names().size())
+        .mapToObj(handles::get)
+        .findFirst();
   }
 
   private Source source(SieveColumn column) {
@@ -201,12 +236,7 @@ final class HiveFile implements SplitFile {
       }
     }
     // Only what is also read is checked for values on which the readers disagree.
-    Optional<HiveColumnHandle> read =
-        IntStream.range(0, columns.size())
-            .filter(at -> columns.get(at).overlaps(column))
-            .filter(at -> columns.get(at).names().size() <= column.names().size())
-            .mapToObj(handles::get)
-            .findFirst();
+    Optional<HiveColumnHandle> read = readFor(column);
     if (read.isEmpty() || isCoerced(read.get(), column)) {
       return new Source.Unknown();
     }
@@ -279,77 +309,52 @@ final class HiveFile implements SplitFile {
     return stripes;
   }
 
-  /** Where Trino cannot read them, its reader will say why. */
-  private Set<ZoneId> timeZones() {
+  private interface Question<T> {
+    T ask(Stripes stripes) throws IOException;
+  }
+
+  /** Where Trino cannot read their footers, its reader will say why. */
+  private <T> T ofStripes(Question<T> question, Reason otherwise) {
     try {
-      return stripes().timeZones(UNNAMED);
+      return question.ask(stripes());
     } catch (IOException | RuntimeException _) {
-      throw new Mismatch(Reason.TIME_ZONE);
+      throw new Mismatch(otherwise);
     }
+  }
+
+  private Set<ZoneId> timeZones() {
+    return ofStripes(stripes -> stripes.timeZones(UNNAMED), Reason.TIME_ZONE);
   }
 
   @Override
-  public ConnectorPageSource handBack(
+  public List<ConnectorPageSource> handBack(
       RuntimeException cause, List<Integer> channels, long firstRow, MemoryContext memory)
       throws IOException {
+    TrinosReader reader = trinosReader(channels, memory);
     if (firstRow == FROM_THE_START) {
-      return trinosReader(channels, split.getStart(), hivesFilter, memory);
+      return List.of(reader.from(split.getStart(), hivesFilter));
     }
     Optional<Stripes.Stripe> stripe = stripes().holding(firstRow);
     if (stripe.isEmpty()) {
-      return new EmptyPageSource();
+      return List.of(new EmptyPageSource());
     }
-    // With a filter it would leave out row groups, and its rows could not be counted.
-    return TransformConnectorPageSource.create(
-        trinosReader(channels, stripe.get().stored().getOffset(), TupleDomain.all(), memory),
-        new Skipping(firstRow - stripe.get().firstRow()));
+    return List.of(
+        reader.restOfStripe(stripe.get(), firstRow),
+        reader.from(stripe.get().stored().getOffset() + 1, hivesFilter));
   }
 
-  private ConnectorPageSource trinosReader(
-      List<Integer> channels,
-      long start,
-      TupleDomain<HiveColumnHandle> filter,
-      MemoryContext memory) {
-    return catalog
-        .trinosReader()
-        .createPageSource(
-            session,
-            Location.of(path()),
-            start,
-            endOffset() - start,
-            split.getEstimatedFileSize(),
-            split.getFileModifiedTime(),
-            split.getSchema(),
-            channels.stream().map(handles::get).toList(),
-            filter,
-            Optional.empty(),
-            split.getTableBucketNumber(),
-            false,
-            table.getTransaction(),
-            memory)
-        .orElseThrow();
+  @Override
+  public ConnectorPageSource handBackStripe(
+      RuntimeException cause, List<Integer> channels, long firstRow, MemoryContext memory)
+      throws IOException {
+    return trinosReader(channels, memory)
+        .restOfStripe(stripes().holding(firstRow).orElseThrow(), firstRow);
   }
 
-  /** Drops the first rows of a page source. */
-  private static final class Skipping implements Function<SourcePage, SourcePage> {
-    private long rowsLeft;
-
-    Skipping(long rows) {
-      rowsLeft = rows;
-    }
-
-    @Override
-    public SourcePage apply(SourcePage page) {
-      int rows = page.getPositionCount();
-      int skipped = (int) Math.min(rowsLeft, rows);
-      rowsLeft -= skipped;
-      if (skipped == rows) {
-        return null;
-      }
-      return skipped == 0
-          ? page
-          : SourcePage.create(page.getPage().getRegion(skipped, rows - skipped));
-    }
+  private TrinosReader trinosReader(List<Integer> channels, MemoryContext memory) {
+    List<HiveColumnHandle> wanted = channels.stream().map(handles::get).toList();
+    return new TrinosReader(
+        catalog.trinosReader(), session, table.getTransaction(), split, wanted, memory);
   }
 
   @Override

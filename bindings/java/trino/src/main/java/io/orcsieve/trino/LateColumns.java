@@ -17,10 +17,13 @@ import java.util.stream.LongStream;
 
 /**
  * The channels that Trino asks for only if a row passes its own filter. They come from further
- * scans with the same filter: of one row group each, or of all that are left once Trino has wanted
- * most of those so far.
+ * scans with the same filter: of one row group each, or of the rest of a stripe while Trino has
+ * wanted most of those so far. That is what its own reader fetches for any row.
  */
 final class LateColumns implements Closeable {
+  /** Each scan fetches the stripe's dictionaries again, so the last of these takes its rest. */
+  private static final int SCANS_PER_STRIPE = 4;
+
   private final SplitFile file;
   private final Stripes stripes;
   private final List<Integer> channels;
@@ -29,13 +32,22 @@ final class LateColumns implements Closeable {
 
   private long lastGroupOffered = -1;
   private long groupsOffered;
+  private long lastGroupWanted = -1;
+  private long groupsWanted;
   private long lastGroupScanned = -1;
-  private long scansStarted;
+  private int scansOfStripe;
 
-  /** Trino's reader, once the scans have been given up, and the number of its next row. */
+  /** The first row after the stripe of the latest scan, or of Trino's reader. */
+  private long endOfStripe;
+
+  /** Why the scans have been given up, or null. */
+  private RuntimeException failure;
+
+  /** From then on, Trino's reader of one stripe, and the number of its next row. */
   private ConnectorPageSource handedBack;
 
   private long nextRow;
+  private long bytesOfEarlierStripes;
 
   /** The rows at hand, and how many of them have been passed. */
   private SourcePage page;
@@ -65,6 +77,11 @@ final class LateColumns implements Closeable {
 
   /** These rows, which are of one row group and come after all that were read before. */
   Page read(long[] wanted) throws IOException {
+    long group = stripes.rowGroupOf(wanted[0]);
+    if (group != lastGroupWanted) {
+      lastGroupWanted = group;
+      groupsWanted++;
+    }
     List<Page> parts = new ArrayList<>();
     int found = 0;
     while (found < wanted.length) {
@@ -91,15 +108,20 @@ final class LateColumns implements Closeable {
 
   private void advance(long row) throws IOException {
     passed = 0;
-    if (handedBack == null) {
+    if (failure == null) {
       try {
         advanceNatively(row);
         return;
       } catch (Mismatch | OrcSieveException e) {
         scans.close();
-        handedBack = file.handBack(e, channels, row, trinosMemory);
-        nextRow = row;
+        failure = e;
       }
+    }
+    if (handedBack == null || row >= endOfStripe) {
+      closeTrinosReader();
+      handedBack = file.handBackStripe(failure, channels, row, trinosMemory);
+      nextRow = row;
+      endOfStripe = stripes.holding(row).orElseThrow().endRow();
     }
     do {
       if (handedBack.isFinished()) {
@@ -114,9 +136,10 @@ final class LateColumns implements Closeable {
   private void advanceNatively(long row) throws IOException {
     long group = stripes.rowGroupOf(row);
     if (group > lastGroupScanned) {
-      scansStarted++;
-      boolean isDense = scansStarted > 1 && 2 * scansStarted > groupsOffered;
-      lastGroupScanned = isDense ? stripes.lastRowGroup() : group;
+      scansOfStripe = row < endOfStripe ? scansOfStripe + 1 : 1;
+      endOfStripe = stripes.holding(row).orElseThrow().endRow();
+      boolean takesRest = 2 * groupsWanted > groupsOffered || scansOfStripe == SCANS_PER_STRIPE;
+      lastGroupScanned = takesRest ? stripes.rowGroupOf(endOfStripe - 1) : group;
       long[] indexed = file.rowGroups();
       scans.start(
           LongStream.rangeClosed(group, lastGroupScanned)
@@ -152,7 +175,11 @@ final class LateColumns implements Closeable {
   }
 
   long bytesOfTrinosReader() {
-    return handedBack == null ? 0 : handedBack.getCompletedBytes();
+    return bytesOfEarlierStripes + (handedBack == null ? 0 : handedBack.getCompletedBytes());
+  }
+
+  RuntimeException failure() {
+    return failure;
   }
 
   long memoryBytes() {
@@ -163,8 +190,14 @@ final class LateColumns implements Closeable {
   public void close() throws IOException {
     page = null;
     scans.close();
+    closeTrinosReader();
+  }
+
+  private void closeTrinosReader() throws IOException {
     if (handedBack != null) {
+      bytesOfEarlierStripes += handedBack.getCompletedBytes();
       handedBack.close();
+      handedBack = null;
     }
   }
 }

@@ -15,7 +15,12 @@ final class Mismatch extends RuntimeException {
     FILTER,
     TIME_ZONE,
     VALUE,
-    UNREADABLE
+    UNREADABLE;
+
+    /** Any failure but a mismatch is the library's refusal of the file. */
+    static Reason of(RuntimeException failure) {
+      return failure instanceof Mismatch mismatch ? mismatch.reason : UNREADABLE;
+    }
   }
 
   final Reason reason;

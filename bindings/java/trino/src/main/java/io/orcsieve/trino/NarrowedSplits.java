@@ -2,6 +2,7 @@ package io.orcsieve.trino;
 
 import io.trino.plugin.base.metrics.LongCount;
 import io.trino.plugin.hive.HiveSplit;
+import io.trino.plugin.hive.HiveTableHandle;
 import io.trino.spi.connector.ConnectorSplit;
 import io.trino.spi.connector.ConnectorSplitSource;
 import io.trino.spi.connector.DynamicFilterSnapshot;
@@ -25,16 +26,24 @@ final class NarrowedSplits implements ConnectorSplitSource {
   private static final long GATHERING_NANOS = TimeUnit.SECONDS.toNanos(2);
 
   private final ConnectorSplitSource hive;
+  private final HiveTableHandle table;
   private final HiveIndex index;
   private final long waitMillis;
   private final Executor executor;
   private final Queue<ConnectorSplit> ready = new ArrayDeque<>();
   private final AtomicLong splitsSkipped = new AtomicLong();
   private final AtomicLong bytesSkipped = new AtomicLong();
+  private boolean hasCheckedBuckets;
   private volatile boolean isFinished;
 
-  NarrowedSplits(ConnectorSplitSource hive, HiveIndex index, long waitMillis, Executor executor) {
+  NarrowedSplits(
+      ConnectorSplitSource hive,
+      HiveTableHandle table,
+      HiveIndex index,
+      long waitMillis,
+      Executor executor) {
     this.hive = hive;
+    this.table = table;
     this.index = index;
     this.waitMillis = waitMillis;
     this.executor = executor;
@@ -81,7 +90,10 @@ final class NarrowedSplits implements ConnectorSplitSource {
     long workersWaitMillis = dynamicFilter.isComplete() ? waitMillis : 0;
     for (HiveSplit split : splits) {
       long[] rowGroups = found.get(split.getPath());
-      if (rowGroups != null && rowGroups.length == 0) {
+      // Were every split left out, nothing would notice that the table's buckets are wrong.
+      boolean checksBuckets = !hasCheckedBuckets && BucketCheck.isNeeded(table, split);
+      hasCheckedBuckets |= checksBuckets;
+      if (rowGroups != null && rowGroups.length == 0 && !checksBuckets) {
         splitsSkipped.incrementAndGet();
         bytesSkipped.addAndGet(split.getLength());
       } else if (rowGroups == null && workersWaitMillis == 0) {

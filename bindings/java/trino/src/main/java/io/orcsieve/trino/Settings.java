@@ -65,6 +65,12 @@ record Settings(
     return text == null ? otherwise : Long.parseLong(text);
   }
 
+  /** The others may hold keys. */
+  @Override
+  public String toString() {
+    return "settings with " + others.keySet();
+  }
+
   static TrinoException invalid(String message) {
     return new TrinoException(StandardErrorCode.CONFIGURATION_INVALID, message);
   }

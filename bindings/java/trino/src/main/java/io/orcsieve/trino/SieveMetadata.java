@@ -31,8 +31,6 @@ import java.util.function.UnaryOperator;
 
 /** The tables as one transaction sees them, and what can be pushed into their scans. */
 final class SieveMetadata implements ConnectorMetadata {
-  private static final System.Logger LOG = System.getLogger(SieveMetadata.class.getName());
-
   private final Folders folders;
   private final Types types;
   private final RowCounts rowCounts;
@@ -114,9 +112,7 @@ final class SieveMetadata implements ConnectorMetadata {
             .open(name)
             .ifPresent(table -> tables.add(RelationColumnsMetadata.forTable(name, columns(table))));
       } catch (TrinoException e) {
-        LOG.log(
-            System.Logger.Level.WARNING,
-            () -> "The columns of " + name + " are not listed: " + e.getMessage());
+        Failure.warnOnce("The columns of " + name + " are not listed: " + e.getMessage());
       }
     }
     return tables.iterator();

@@ -148,7 +148,7 @@ final class SievePageSource implements ConnectorPageSource {
     handedBack =
         new HandedBack(
             file.handBack(cause, channels, resumeAt, this::setTrinosMemory),
-            cause instanceof Mismatch mismatch ? mismatch.reason : Mismatch.Reason.UNREADABLE);
+            Mismatch.Reason.of(cause));
     file.close();
   }
 
@@ -181,6 +181,9 @@ final class SievePageSource implements ConnectorPageSource {
   public Metrics getMetrics() {
     if (handedBack != null) {
       return handedBack.getMetrics();
+    }
+    if (late != null && late.failure() != null) {
+      return HandedBack.metrics(Mismatch.Reason.of(late.failure()));
     }
     long skipped = isClosed ? Math.max(0, file.sizeBytes() - getCompletedBytes()) : 0;
     return new Metrics(

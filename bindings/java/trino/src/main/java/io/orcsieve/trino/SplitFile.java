@@ -56,11 +56,16 @@ interface SplitFile extends Closeable {
   Stripes stripes() throws IOException;
 
   /**
-   * Trino's reader of every row from {@code firstRow} on, after the library has failed or a {@link
-   * Mismatch}. With {@link #FROM_THE_START} it may leave out rows that fail the filter. A connector
-   * without such a reader throws the failure.
+   * Trino's readers of the split from {@code firstRow} on, in turn, after the library has failed or
+   * a {@link Mismatch}. They may leave out rows that fail the filter. A connector without such a
+   * reader throws the failure.
    */
-  ConnectorPageSource handBack(
+  List<ConnectorPageSource> handBack(
+      RuntimeException cause, List<Integer> channels, long firstRow, MemoryContext memory)
+      throws IOException;
+
+  /** Likewise a reader of every row from {@code firstRow} to the end of its stripe. */
+  ConnectorPageSource handBackStripe(
       RuntimeException cause, List<Integer> channels, long firstRow, MemoryContext memory)
       throws IOException;
 

@@ -11,6 +11,8 @@ import io.trino.orc.OrcDecompressor;
 import io.trino.orc.OrcReader;
 import io.trino.orc.OrcReaderOptions;
 import io.trino.orc.metadata.OrcMetadataReader;
+import io.trino.orc.metadata.Stream.StreamKind;
+import io.trino.orc.metadata.StripeFooter;
 import io.trino.orc.metadata.StripeInformation;
 import io.trino.orc.stream.OrcChunkLoader;
 import io.trino.orc.stream.OrcInputStream;
@@ -18,14 +20,15 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.time.ZoneId;
+import java.time.ZoneOffset;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 
 /** The stripes of one split, as Trino's reader sees them. Rows and row groups are the file's. */
 final class Stripes {
@@ -34,6 +37,9 @@ final class Stripes {
       return firstRow + stored.getNumberOfRows();
     }
   }
+
+  /** Presto's id and Trino's. */
+  private static final Set<Integer> WRITERS_OF_TRINO = Set.of(2, 4);
 
   private final FileStorage storage;
   private final OrcDataSource source;
@@ -80,14 +86,28 @@ final class Stripes {
     return Math.min(start + stripe.rowsPerGroup, stripe.endRow());
   }
 
-  long lastRowGroup() {
-    return rowGroupOf(byFirstRow.lastEntry().getValue().endRow() - 1);
+  boolean isEmpty() {
+    return byFirstRow.isEmpty();
+  }
+
+  long firstRowGroup() {
+    return byFirstRow.firstEntry().getValue().firstRowGroup;
   }
 
   /** The writer's time zones, with {@code unnamed} for a stripe that names none. */
   Set<ZoneId> timeZones(ZoneId unnamed) throws IOException {
-    List<StripeInformation> stripes = new ArrayList<>();
-    byFirstRow.values().forEach(stripe -> stripes.add(stripe.stored));
+    return footers(unnamed).stream().map(StripeFooter::getTimeZone).collect(Collectors.toSet());
+  }
+
+  boolean hasTrinosBloomFilters() throws IOException {
+    return reader.getFooter().getWriterId().filter(WRITERS_OF_TRINO::contains).isPresent()
+        && footers(ZoneOffset.UTC).stream()
+            .flatMap(footer -> footer.getStreams().stream())
+            .anyMatch(stream -> stream.getStreamKind() == StreamKind.BLOOM_FILTER_UTF8);
+  }
+
+  private List<StripeFooter> footers(ZoneId unnamed) throws IOException {
+    List<StripeInformation> stripes = byFirstRow.values().stream().map(Stripe::stored).toList();
     // The scan asks for the same footers.
     storage.keep(
         stripes.stream().mapToLong(Stripes::footerOffset).toArray(),
@@ -95,20 +115,19 @@ final class Stripes {
     Optional<OrcDecompressor> decompressor =
         OrcDecompressor.createOrcDecompressor(
             source.getId(), reader.getCompressionKind(), reader.getBufferSize());
-    Set<ZoneId> zones = new HashSet<>();
+    List<StripeFooter> footers = new ArrayList<>();
     for (StripeInformation stripe : stripes) {
       Slice bytes = source.readFully(footerOffset(stripe), (int) stripe.getFooterLength());
       try (InputStream footer =
           new OrcInputStream(
               OrcChunkLoader.create(
                   source.getId(), bytes, decompressor, newSimpleAggregatedMemoryContext()))) {
-        zones.add(
+        footers.add(
             new OrcMetadataReader(options)
-                .readStripeFooter(reader.getFooter().getTypes(), footer, unnamed)
-                .getTimeZone());
+                .readStripeFooter(reader.getFooter().getTypes(), footer, unnamed));
       }
     }
-    return zones;
+    return footers;
   }
 
   private static long footerOffset(StripeInformation stripe) {

@@ -106,8 +106,9 @@ record WrappedPages(
     Optional<Reason> reason = whyNotNative(session, split, table, dynamicFilter);
     if (reason.isPresent()) {
       return new HandedBack(
-          hive.createPageSource(
-              transaction, session, split, table, credentials, columns, dynamicFilter, memory),
+          List.of(
+              hive.createPageSource(
+                  transaction, session, split, table, credentials, columns, dynamicFilter, memory)),
           reason.get());
     }
     long waitMillis = split instanceof NarrowedSplit narrowed ? narrowed.waitMillis() : 0;

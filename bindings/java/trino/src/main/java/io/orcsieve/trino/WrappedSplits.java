@@ -55,6 +55,6 @@ record WrappedSplits(
             HiveSessionProperties.isUseOrcColumnNames(session),
             threads);
     long waitMillis = hasDynamicFilter ? settings.dynamicFilterWaitMillis() : 0;
-    return new NarrowedSplits(splits, index, waitMillis, threads.unbounded);
+    return new NarrowedSplits(splits, table, index, waitMillis, threads.unbounded);
   }
 }

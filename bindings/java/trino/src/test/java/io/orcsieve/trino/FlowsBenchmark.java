@@ -128,7 +128,7 @@ class FlowsBenchmark {
       queries.put(name, counts + filters.get(name).asText());
     }
     queries.put("function_10pct", counts + "bucket % 10 = 0");
-    queries.put("group_by", "SELECT protocol, sum(bytes_up) FROM flows WHERE port > 0 GROUP BY 1");
+    queries.put("group_by", "SELECT protocol, sum(c01) FROM flows WHERE port > 0 GROUP BY 1");
     return queries;
   }
 

@@ -10,12 +10,17 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.airlift.slice.Slices;
 import io.trino.Session;
+import io.trino.filesystem.Location;
+import io.trino.filesystem.TrinoInputFile;
+import io.trino.filesystem.memory.MemoryInputFile;
 import io.trino.server.testing.TestingTrinoServer;
 import io.trino.spi.connector.ConnectorContext;
 import io.trino.spi.connector.ConnectorFactory;
 import io.trino.spi.security.Identity;
 import io.trino.testing.QueryFailedException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -122,6 +127,34 @@ class WrappedFailuresTest {
     Warehouse.table("damaged", columns, sound);
     fails(WRAPPED, "SELECT * FROM damaged WHERE port > 0", "damaged/data.orc", "Malformed");
     fails(WRAPPED, "SELECT * FROM damaged WHERE abs(port) > 0", "damaged/data.orc", "Malformed");
+  }
+
+  @Test
+  void aFileThatIsShorterThanItsCachedListingIsLeftToTrino() throws Exception {
+    Map<String, String> settings = Warehouse.hive(Warehouse.start());
+    settings.put("hive.file-status-cache-tables", "*");
+    RUNNER.createCatalog("caching", "orcsieve_hive", settings);
+    Session caching = frugal(Cluster.session("caching"));
+    String sql = "SELECT count(*) FROM shrunk WHERE id >= 0";
+    Warehouse.table(
+        "shrunk",
+        "id int",
+        Written.file("id int", 99_000, (row, id) -> row.setLong(0, id * 7919L % 100_003)));
+    Run.of(caching, sql).assertRows("99000").assertReaders("native");
+    Warehouse.put("shrunk/data.orc", Written.file("id int", 5, (row, id) -> row.setLong(0, id)));
+    Run.of(caching, sql)
+        .assertSameAs(Run.of(with(caching, "orcsieve_enabled", "false"), sql))
+        .assertReaders("unreadable");
+  }
+
+  @Test
+  void aReadWaitsForNoLaneThatHasNotStarted() throws Exception {
+    TrinoInputFile file = new MemoryInputFile(Location.of("memory:///a"), Slices.utf8Slice("abc"));
+    ByteBuffer[] buffers = {ByteBuffer.allocate(1), ByteBuffer.allocate(1)};
+    try (FileStorage storage = new FileStorage(file, 3, _ -> {})) {
+      storage.readRanges(new long[] {2, 0}, buffers);
+    }
+    assertEquals("ca", "" + (char) buffers[0].get(0) + (char) buffers[1].get(0));
   }
 
   @Test

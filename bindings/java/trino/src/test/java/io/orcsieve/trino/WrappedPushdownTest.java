@@ -99,6 +99,20 @@ class WrappedPushdownTest {
     }
   }
 
+  /** Each of its 50 row groups needs all of the stripe's dictionary. */
+  @Test
+  void lateColumnsDoNotFetchADictionaryForEachRowGroup() {
+    Warehouse.write(
+        "worded",
+        "",
+        """
+        SELECT 1000 * a + b id, to_hex(sha512(to_utf8(CAST(b AS varchar)))) word
+        FROM UNNEST(sequence(0, 499)) t(a), UNNEST(sequence(0, 999)) u(b) ORDER BY 1 LIMIT 500000""");
+    Run run = same("SELECT * FROM worded WHERE id % 30000 = 29999").assertReaders("native");
+    long hivesBytes = Run.of(STOCK, run.sql()).bytesRead();
+    assertTrue(run.bytesRead() < 5 * hivesBytes, run.bytesRead() + " against " + hivesBytes);
+  }
+
   @Test
   void aSessionPropertyTurnsItOff() {
     String sql = "SELECT * FROM wide WHERE key LIKE '%k7919_'";

@@ -13,6 +13,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.trino.Session;
 import io.trino.hive.formats.HiveClassNames;
 import io.trino.plugin.hive.HiveConnector;
 import io.trino.plugin.hive.HiveSplit;
@@ -25,6 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
@@ -82,6 +84,32 @@ class WrappedTablesTest {
                 () -> Run.of(WRAPPED, "SELECT * FROM misplaced WHERE id > 0"))
             .getMessage();
     assertTrue(message.contains("contains a row for bucket 1"), message);
+  }
+
+  /** Each file has half of the ids, so a key is as likely to be in the file that is not read. */
+  @Test
+  void aLookUpInWrongBucketsFails() throws Exception {
+    for (int file = 0; file < 2; file++) {
+      long parity = file;
+      put(
+          "hashed_otherwise/00000" + file + "_0",
+          Written.file("id bigint", 1000, (row, n) -> row.setLong(0, 2 * n + 1 - parity)));
+    }
+    RUNNER.execute(
+        STOCK,
+        """
+        CREATE TABLE hashed_otherwise (id bigint) WITH (format = 'ORC', bucket_count = 2,
+          external_location = 's3://bucket/test/hashed_otherwise', bucketed_by = ARRAY['id'])""");
+    String sql = "SELECT * FROM hashed_otherwise WHERE id = 7";
+    Consumer<Session> fails =
+        session -> {
+          Exception failure = assertThrows(QueryFailedException.class, () -> Run.of(session, sql));
+          assertTrue(failure.getMessage().contains("Hive table is corrupt"), failure.getMessage());
+        };
+    fails.accept(STOCK);
+    fails.accept(WRAPPED);
+    Warehouse.index("hashed_otherwise", "id");
+    fails.accept(WRAPPED);
   }
 
   @Test
@@ -144,7 +172,18 @@ class WrappedTablesTest {
     assertEquals(
         2, same("SELECT * FROM coerced WHERE id IN (1, 9)").assertReaders("native").rowsScanned());
     same("SELECT * FROM coerced WHERE code LIKE '%7' OR ratio < 1").assertReaders("native");
-    same("SELECT * FROM coerced WHERE code > '8'").assertReaders("filter");
+    String sql = "SELECT * FROM coerced WHERE code > '8'";
+    assertEquals(Run.of(STOCK, sql).bytesRead(), same(sql).assertReaders("filter").bytesRead());
+  }
+
+  @Test
+  void bloomFiltersThatTrinoWroteAreLeftToIt() {
+    write("bloomed", ", orc_bloom_filter_columns = ARRAY['id']", "SELECT n id" + NUMBERS);
+    String sql = "SELECT * FROM bloomed WHERE id = 7";
+    same(sql).assertReaders("native");
+    same("orc_bloom_filters_enabled", "true", sql).assertReaders("filter");
+    same("orc_bloom_filters_enabled", "true", "SELECT * FROM visits WHERE id = 7")
+        .assertReaders("native");
   }
 
   @Test

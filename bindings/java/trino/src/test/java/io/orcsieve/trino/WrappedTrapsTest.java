@@ -6,6 +6,7 @@ import static io.orcsieve.trino.Warehouse.fixtures;
 import static io.orcsieve.trino.Warehouse.same;
 import static io.orcsieve.trino.Warehouse.table;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.time.Instant;
 import org.junit.jupiter.api.BeforeAll;
@@ -115,8 +116,12 @@ class WrappedTrapsTest {
     assertEquals(19_000, same(query + "id >= 1000").assertReaders(reason).rows().size());
     same(query + "id < 12000").assertReaders("native");
     // Here the odd column is read late: first for a few row groups, and then for all.
-    same(query + "id % 6500 = 500");
-    same(query + "id % 2 = 0");
+    same(query + "id % 6500 = 500").assertReaders(reason);
+    same(query + "id % 2 = 0").assertReaders(reason);
+    // Trino's reader prunes the stripes after the one in which it took over.
+    String withGap = query + "id < 14000 OR id = 19999";
+    assertEquals(14_001, same(withGap).assertReaders(reason).rows().size());
+    assertTrue(same(query + "id < 14000").rowsScanned() <= 15_000);
   }
 
   @Test
