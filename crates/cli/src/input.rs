@@ -125,7 +125,6 @@ pub struct Input {
     pub table: Table,
     /// Holds the filter, the threads and the I/O policy.
     pub options: ScanOptions,
-    /// There are no rows, and neither a file nor a schema gives columns, so no name can be checked.
     pub columns_unknown: bool,
 }
 
@@ -150,10 +149,7 @@ impl ReadArguments {
             let _progress = Progress::start("Finding files", || (0, 0));
             open_table(paths, file_system, filter, options.clone())?
         };
-        let columns_unknown = self.schema.is_none()
-            && table.schema().fields().len() == table.partition_columns().len()
-            && table.listing().pruned_files().is_empty()
-            && table.files().iter().all(|file| file.rows().is_ok_and(|rows| rows == 0));
+        let columns_unknown = table.columns_unknown();
         if let Some(filter) = filter.filter(|_| !columns_unknown) {
             options = options.with_filter(filter.to_predicate(&table.schema())?);
         }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use orcsieve::{
-    Predicate,
+    Error, Predicate, Result,
     arrow::datatypes::{Fields, Schema, SchemaRef},
     storage::{FileSystem, LocalFileSystem},
 };
 
-use crate::{schema::Names, text::Rounding};
+use crate::{Files, Format, schema::Names, text::Rounding};
 
 type PartitionFilter = dyn Fn(&Schema) -> Predicate + Send + Sync;
 
@@ -17,6 +17,7 @@ type PartitionFilter = dyn Fn(&Schema) -> Predicate + Send + Sync;
 pub struct InputOptions {
     pub(crate) file_system: Arc<dyn FileSystem>,
     pub(crate) partition_filter: Option<Arc<PartitionFilter>>,
+    format: Option<Format>,
     pub(crate) delimiter: Option<u8>,
     pub(crate) null_words: Vec<String>,
     pub(crate) date_formats: Vec<String>,
@@ -32,6 +33,7 @@ impl Default for InputOptions {
         Self {
             file_system: Arc::new(LocalFileSystem::default()),
             partition_filter: None,
+            format: None,
             delimiter: None,
             null_words: Vec::new(),
             date_formats: Vec::new(),
@@ -55,6 +57,12 @@ impl InputOptions {
     #[must_use]
     pub fn with_partition_filter(self, plan: impl Fn(&Schema) -> Predicate + Send + Sync + 'static) -> Self {
         Self { partition_filter: Some(Arc::new(plan)), ..self }
+    }
+
+    /// The files' format, for [`format_of`](Self::format_of). By default it is [detected](Format::detect).
+    #[must_use]
+    pub fn with_format(self, format: Format) -> Self {
+        Self { format: Some(format), ..self }
     }
 
     /// The separator of CSV files. By default each file's first line shows it.
@@ -109,6 +117,28 @@ impl InputOptions {
     #[must_use]
     pub fn with_table_schema(self, schema: SchemaRef) -> Self {
         Self { table_columns: schema.fields().clone(), ..self }
+    }
+
+    /// The format of `files`. Options that are for another format are refused.
+    pub fn format_of(&self, files: &Files) -> Result<Format> {
+        let format = self.format.map_or_else(|| Format::detect(files), Ok)?;
+        let csv_flags = [
+            ("--delimiter", self.delimiter.is_some()),
+            ("--null", !self.null_words.is_empty()),
+            ("--blank-rows", self.keeps_blank_rows.is_some()),
+            ("--unescape-formulas", self.unescapes_formulas == Some(true)),
+        ];
+        for (flag, is_given) in csv_flags {
+            if is_given && format != Format::Csv {
+                return Err(Error::invalid(format!("{flag} is only for CSV input")));
+            }
+        }
+        if !self.date_formats.is_empty() && matches!(format, Format::Orc | Format::Parquet) {
+            return Err(Error::invalid(
+                "--date-format is only for CSV and JSON input; use to_date in --select",
+            ));
+        }
+        Ok(format)
     }
 
     /// The columns whose types do not come from their values.

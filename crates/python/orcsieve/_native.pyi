@@ -114,8 +114,7 @@ class Write:
         paths: list[str],
         storage_options: _Settings,
         schema: str | None,
-        null_words: list[str],
-        date_formats: list[str],
+        settings: Mapping[str, object],
     ) -> dict[str, Any]: ...
 
 @final

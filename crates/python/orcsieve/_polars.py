@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 from . import _native
 from ._arguments import Names, Paths, optional_names
 from ._scan import Lists, Mask, ReadOptions, open_table, refuse_unions, start
+from .errors import InvalidArgumentError, LimitExceededError
 
 if TYPE_CHECKING:
     import polars
@@ -69,7 +70,11 @@ def _frames(
         else:
             # The limit counts the rows before the filter.
             afterwards = condition
-    cursor = start(table, columns, mask, pruning, limit)
+    try:
+        cursor = start(table, columns, mask, pruning, limit)
+    except (InvalidArgumentError, LimitExceededError):
+        # polars takes filters that nest deeper than ours may.
+        cursor = start(table, columns, mask, None, limit)
     # polars acts on Ctrl-C between frames, so it gets empty ones while no row matches.
     while (batch := cursor.read(True)) is not None:
         frame = polars.DataFrame(batch)

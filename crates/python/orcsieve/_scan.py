@@ -149,7 +149,8 @@ def refuse_unions(rows: _native.Rows) -> None:
 class Scan:
     """What `scan` returns. Every use reads the rows from their start, in the files that `scan` found.
 
-    Pass it to anything that takes an Arrow stream, or iterate over it for its batches.
+    Pass it to anything that takes an Arrow stream, or iterate over it for its batches. Only `write` lists
+    the files again, since it may have to replace them.
     """
 
     def __init__(

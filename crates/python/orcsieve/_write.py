@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -21,7 +22,7 @@ from ._arguments import (
     whole,
 )
 from ._scan import Scan, as_batches
-from .errors import IndexWarning, InvalidArgumentError
+from .errors import IndexWarning, InvalidArgumentError, UnsupportedError
 
 
 class WrittenFile(NamedTuple):
@@ -41,7 +42,7 @@ class WriteReport(NamedTuple):
     """The rows of the heaviest task over the mean."""
     replaced_files: int
     removed_rows: int
-    """The rows of the replaced files that were not written again."""
+    """For a `Scan` in place, the rows that failed its filter. Otherwise every row of the replaced files."""
     added_columns: list[str]
     resumed: bool
     """An earlier try at this job had committed these files, so this one wrote nothing."""
@@ -49,7 +50,7 @@ class WriteReport(NamedTuple):
     def __repr__(self) -> str:
         text = f"{self.rows} rows in {len(self.files)} files"
         if self.replaced_files:
-            text += f", replacing {self.replaced_files} files and removing {self.removed_rows} rows"
+            text += f", replacing {self.replaced_files} files"
         return f"<orcsieve.WriteReport of {text}{', by an earlier try' if self.resumed else ''}>"
 
 
@@ -75,6 +76,11 @@ def write(
     schema: str | None = None,
     null: Names = (),
     date_format: Names = (),
+    input_format: Literal["csv", "jsonl", "parquet"] | None = None,
+    delimiter: str | None = None,
+    blank_rows: Literal["keep", "skip"] | None = None,
+    unescape_formulas: bool | None = None,
+    allow_rounding: bool = False,
     storage_options: StorageOptions | None = None,
 ) -> WriteReport:
     """Writes rows as a partitioned table of few, balanced, sorted ORC files. They appear all or not at all.
@@ -101,6 +107,11 @@ def write(
         schema: For files, the types of some columns, such as `"zip string"`.
         null: For CSV files, the words that mean null.
         date_format: For CSV and JSON files, the forms of dates and times, such as `dd/MM/yyyy`.
+        input_format: For files, their format, where neither name nor content tells it.
+        delimiter: For CSV files, the separator.
+        blank_rows: For CSV files, whether a row such as `,,` is a row of nulls or a gap.
+        unescape_formulas: For CSV files, whether to take the `'` off a cell such as `'=1+1`.
+        allow_rounding: Rounds the digits that a type has no room for, in files or a `Scan` in place.
         storage_options: For files in an object store, its settings.
     """
     folder = one_path(path)
@@ -117,14 +128,23 @@ def write(
         "threads": whole("threads", threads),
         "run_id": run_id,
         "unbucketed": unbucketed,
+        "allow_rounding": allow_rounding,
     }
+    file_settings = {
+        "null": name_list(null),
+        "date_format": name_list(date_format),
+        "input_format": input_format,
+        "delimiter": delimiter,
+        "blank_rows": blank_rows,
+        "unescape_formulas": unescape_formulas,
+    }
+    for_files = {**file_settings, "schema": schema, "storage_options": storage_options}
     job = _native.Write(folder, job_settings, dry_run)
     if (paths := as_paths(data)) is not None:
-        written = job.files(
-            paths, store_settings(storage_options), schema, name_list(null), name_list(date_format)
-        )
-    elif schema is not None or null or date_format or storage_options:
-        raise InvalidArgumentError("`schema`, `null`, `date_format` and `storage_options` are for files")
+        store = store_settings(storage_options)
+        written = job.files(paths, store, schema, {**file_settings, "allow_rounding": allow_rounding})
+    elif given := [name for name, value in for_files.items() if value]:
+        raise InvalidArgumentError(f"arguments such as `{given[0]}` are for files")
     elif isinstance(data, Scan) and data._is_plain:
         written = job.table(data._table, data._limit)
     elif isinstance(data, Scan) and mode == "overwrite-partitions" and data._table.has_files_in(folder):
@@ -133,8 +153,22 @@ def write(
             "a table is rewritten in place only from a scan without `columns`, `file_column` or a function"
         )
     else:
-        written = job.stream(as_batches(data))
+        written = job.stream(as_batches(_only_values(data)))
     if warning := written.pop("warning"):
         warnings.warn(warning, IndexWarning, stacklevel=2)
     written["files"] = [WrittenFile(*file) for file in written["files"]]
     return WriteReport(**written)
+
+
+def _only_values(data: object) -> object:
+    """Without what a frame exports besides its values. A library that is not loaded has made no frame."""
+    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
+    if pandas and isinstance(data, pandas.DataFrame) and data.index.names == [None]:
+        # After a filter, the numbers of the rows would become a column.
+        return data.reset_index(drop=True) if data.index.dtype.kind == "i" else data
+    if polars and isinstance(data, polars.DataFrame):
+        for name, dtype in data.schema.items():
+            # An object would be stored as its address.
+            if dtype in (polars.Object, polars.Int128):
+                raise UnsupportedError(f"column `{name}`: ORC has no type for polars' {dtype}; cast it")
+    return data

@@ -16,7 +16,7 @@ use orcsieve::{
         datatypes::SchemaRef,
     },
 };
-use pyo3::{exceptions::PyTypeError, prelude::*};
+use pyo3::{PyTraverseError, PyVisit, exceptions::PyTypeError, prelude::*};
 
 use crate::{
     capsules::{Capsule, Import, export_stream, is_arrow},
@@ -186,6 +186,11 @@ impl Cursor {
 
 #[pymethods]
 impl Cursor {
+    /// The filter may be a method of an object that holds this.
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        self.reader.try_lock().map_or(Ok(()), |reader| visit.call(&reader.filter))
+    }
+
     fn monitor(&self) -> Monitor {
         Monitor(self.monitor.clone())
     }

@@ -3,7 +3,7 @@
 use orcsieve::{
     ColumnPath, Comparison, Error, Value,
     arrow::{
-        array::{Array, UInt64Array},
+        array::{Array, AsArray, UInt64Array},
         compute::take,
     },
 };
@@ -43,7 +43,11 @@ impl Predicate {
             let values = values.try_iter()?.map(|constant| value(&constant?));
             return Ok(Self(orcsieve::Predicate::in_list(column, values.collect::<Outcome<Vec<_>>>()?)));
         }
-        let values = Import::new(values)?.into_array(values.py())?;
+        let mut values = Import::new(values)?.into_array(values.py())?;
+        // A table of one column comes as a struct.
+        if let Some([only]) = values.as_struct_opt().map(|table| table.columns()) {
+            values = only.clone();
+        }
         // A copy, as the caller may go on to change the numpy array that lies under it.
         let values = take(&values, &UInt64Array::from_iter_values(0..values.len() as u64), None)?;
         // An array without a value has whichever type its library guessed.

@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    env,
     num::NonZeroUsize,
     path::{Path, PathBuf},
     sync::Arc,
@@ -9,7 +10,7 @@ use std::{
 };
 
 use orcsieve::{
-    Result, Scan, ScanOptions, TableOptions,
+    Error, Result, Scan, ScanOptions, TableOptions,
     arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef},
     storage::{FileSystem, LocalFileSystem},
 };
@@ -51,7 +52,8 @@ pub struct Source {
     paths: Vec<String>,
     storage_options: Settings,
     options: ScanOptions,
-    has_schema: bool,
+    /// The working folder, if a path is relative to it.
+    folder: Option<PathBuf>,
     sql: Vec<SqlFilter>,
     lists: Vec<orcsieve::Predicate>,
 }
@@ -60,12 +62,22 @@ pub struct Opened {
     pub table: orcsieve::Table,
     options: ScanOptions,
     conditions: Vec<orcsieve::Predicate>,
-    /// There are no rows, and neither a file nor a schema gives columns, so no name can be checked.
     columns_unknown: bool,
 }
 
 impl Source {
+    /// In another working folder, the paths could name another table.
+    fn check_folder(&self) -> Result<()> {
+        match &self.folder {
+            Some(folder) if *folder != env::current_dir()? => Err(Error::invalid(
+                "the working folder has changed since `scan`; scan again, or give an absolute path",
+            )),
+            _ => Ok(()),
+        }
+    }
+
     pub fn open(&self) -> Result<Opened> {
+        self.check_folder()?;
         let mut options = TableOptions::default()
             .with_file_system(file_system(&self.paths, &self.storage_options))
             .with_scan_options(self.options.clone());
@@ -77,10 +89,7 @@ impl Source {
             });
         }
         let table = orcsieve::Table::open(&self.paths, &options)?;
-        let columns_unknown = !self.has_schema
-            && table.schema().fields().len() == table.partition_columns().len()
-            && table.listing().pruned_files().is_empty()
-            && table.files().iter().all(|file| file.rows().is_ok_and(|rows| rows == 0));
+        let columns_unknown = table.columns_unknown();
         let mut conditions = Vec::new();
         if !columns_unknown {
             conditions.clone_from(&self.lists);
@@ -137,6 +146,7 @@ pub struct Table {
 impl Table {
     /// A forked process opens the table anew, with connections of its own.
     pub fn opened(&self) -> Outcome<Arc<Opened>> {
+        self.source.check_folder()?;
         if let Some(opened) = self.opened.get() {
             return Ok(opened.clone());
         }
@@ -168,8 +178,9 @@ impl Table {
                 .iter()
                 .map(|text| Ok(SqlFilter::parse(text)?.with_column_reader(read_column)))
                 .collect::<Result<_>>()?;
-            let has_schema = options.given_schema().is_some();
-            let source = Arc::new(Source { paths, storage_options, options, has_schema, sql, lists });
+            let is_relative = |path: &String| !is_url(path) && Path::new(path).is_relative();
+            let folder = paths.iter().any(is_relative).then(env::current_dir).transpose()?;
+            let source = Arc::new(Source { paths, storage_options, options, folder, sql, lists });
             Ok(Self { opened: PerProcess::new(Arc::new(source.open()?)), source })
         })
     }

@@ -39,6 +39,7 @@ struct JobSettings {
     threads: Option<usize>,
     run_id: Option<String>,
     unbucketed: bool,
+    allow_rounding: bool,
 }
 
 impl JobSettings {
@@ -85,7 +86,57 @@ impl JobSettings {
         if self.unbucketed {
             job = job.with_unbucketed_target();
         }
-        Ok(job.with_writer_options(writer))
+        Ok(job.with_writer_options(writer).with_rounding_allowed(self.allow_rounding))
+    }
+}
+
+/// The arguments of `orcsieve.write` that say how to read files.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct FileSettings {
+    input_format: Option<String>,
+    delimiter: Option<char>,
+    null: Vec<String>,
+    date_format: Vec<String>,
+    blank_rows: Option<String>,
+    unescape_formulas: Option<bool>,
+    allow_rounding: bool,
+}
+
+impl FileSettings {
+    fn into_options(self) -> Result<InputOptions> {
+        let mut options = InputOptions::default()
+            .with_null_words(self.null)
+            .with_date_formats(self.date_format)
+            .with_rounding_allowed(self.allow_rounding);
+        options = match self.input_format.as_deref() {
+            None => options,
+            Some("csv") => options.with_format(Format::Csv),
+            Some("jsonl") => options.with_format(Format::JsonLines),
+            Some("parquet") => options.with_format(Format::Parquet),
+            Some(other) => {
+                return Err(Error::invalid(format!(
+                    "`input_format` is csv, jsonl or parquet, not `{other}`"
+                )));
+            }
+        };
+        options = match self.blank_rows.as_deref() {
+            None => options,
+            Some(what @ ("keep" | "skip")) => options.with_blank_rows_kept(what == "keep"),
+            Some(other) => {
+                return Err(Error::invalid(format!("`blank_rows` is keep or skip, not `{other}`")));
+            }
+        };
+        if let Some(delimiter) = self.delimiter {
+            let byte =
+                u8::try_from(delimiter).ok().filter(|byte| byte.is_ascii() && !b"\"\r\n".contains(byte));
+            let cause = "`delimiter` is one ASCII character, other than a quote or a line end";
+            options = options.with_delimiter(byte.ok_or_else(|| Error::invalid(cause))?);
+        }
+        if let Some(unescape) = self.unescape_formulas {
+            options = options.with_formulas_unescaped(unescape);
+        }
+        Ok(options)
     }
 }
 
@@ -134,8 +185,12 @@ pub struct Write {
 
 impl Write {
     /// Locks the folder, which comes before an input is listed, as that may lie in it.
-    fn target(&self, py: Python<'_>) -> Result<Option<Target>> {
-        py.detach(|| (!self.is_dry_run).then(|| Target::open(&self.folder)).transpose())
+    fn target(&self, py: Python<'_>) -> Outcome<Option<Target>> {
+        let target = py.detach(|| (!self.is_dry_run).then(|| Target::open(&self.folder)).transpose())?;
+        if let Some(recovery) = target.as_ref().and_then(Target::recovery) {
+            py.import("warnings")?.call_method1("warn", (recovery.to_string(),))?;
+        }
+        Ok(target)
     }
 
     fn run(
@@ -199,14 +254,10 @@ impl Write {
         paths: Vec<String>,
         storage_options: Settings,
         schema: Option<&str>,
-        null_words: Vec<String>,
-        date_formats: Vec<String>,
+        settings: FileSettings,
     ) -> Outcome<Written> {
         let given = schema.map(parse_schema).transpose()?;
-        let mut options = InputOptions::default()
-            .with_file_system(file_system(&paths, &storage_options))
-            .with_null_words(null_words)
-            .with_date_formats(date_formats);
+        let mut options = settings.into_options()?.with_file_system(file_system(&paths, &storage_options));
         let folder = self.folder.clone();
         self.run(py, self.target(py)?, move |job| {
             if let Some(given) = given {
@@ -219,7 +270,7 @@ impl Write {
                     Error::new(ErrorKind::Unsupported, "nothing to write: it is empty").at(paths.join(", "))
                 );
             }
-            let format = Format::detect(&files)?;
+            let format = options.format_of(&files)?;
             if format == Format::Orc {
                 return Err(Error::invalid("to write an ORC table's rows, pass `orcsieve.scan(path)`"));
             }

@@ -18,7 +18,7 @@ def test_the_manuals_examples_print_what_their_comments_say(s3, tmp_path, monkey
 def test_the_recipe_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     orcsieve.write(orcsieve.scan(FLOWS), "flows")
-    [recipe] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL)
+    recipe, _of_spark = re.findall(r"```python\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL)
     names = {}
     exec(recipe, names)
     assert names["rows"].shape == (3, 14)

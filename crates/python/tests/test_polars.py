@@ -200,3 +200,13 @@ def test_a_scan_that_fails_halfway_fails_the_query(engine, damaged):
 def test_a_union_is_refused_by_name(read):
     with pytest.raises(orcsieve.UnsupportedError, match=r"column `.+`: polars has no union"):
         read(FIXTURES / "types.none.orc")
+
+
+def test_filters_that_only_polars_can_run(flows):
+    deep = col("port") == 22
+    for number in range(150):
+        deep = (deep | (col("record_id") == number)) & (col("port") != number + 23)
+    in_python = col("port").map_elements({22}.__contains__, return_dtype=pl.Boolean)
+    for condition in (deep, in_python):
+        expected = pl.DataFrame(flows).filter(condition)["record_id"]
+        assert orcsieve.scan_polars(FLOWS).filter(condition).collect()["record_id"].equals(expected)

@@ -1,9 +1,11 @@
 import datetime as dt
 import decimal
+import gc
 import pickle
 import subprocess
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
@@ -297,3 +299,22 @@ def test_explain_shows_the_filter():
 def test_a_bad_argument_is_refused_with_its_cause(arguments, error, cause):
     with pytest.raises(error, match=cause):
         orcsieve.scan(**{"path": FLOWS} | arguments).to_arrow()
+
+
+def test_a_list_may_be_a_table_of_one_column():
+    wanted = orcsieve.scan(FLOWS, where="ip LIKE '97.134.%'", columns="record_id")
+    assert orcsieve.scan(FLOWS, where_in={"record_id": wanted}).count() == 3
+
+
+def test_an_iterator_that_its_filters_owner_holds_is_freed():
+    class Owner:
+        def keep(self, batch):
+            return [True] * len(batch)
+
+    owner = Owner()
+    owner.batches = iter(orcsieve.scan(FLOWS, where=owner.keep, where_columns="ip"))
+    next(owner.batches)
+    alive = weakref.ref(owner)
+    del owner
+    gc.collect()
+    assert alive() is None

@@ -1,7 +1,10 @@
 import datetime as dt
+import multiprocessing
+import signal
 from decimal import Decimal
 
 import duckdb
+import numpy as np
 import orcsieve
 import pandas as pd
 import polars as pl
@@ -199,3 +202,66 @@ def test_a_date_format_is_taken(tmp_path):
     (tmp_path / "a.csv").write_text("day,n\n31/01/2024,1\n")
     orcsieve.write(tmp_path / "a.csv", tmp_path / "t", date_format="dd/MM/yyyy")
     assert read_back(tmp_path / "t")["day"].to_pylist() == [dt.date(2024, 1, 31)]
+
+
+def test_a_scan_is_not_read_from_another_working_folder(tmp_path, monkeypatch):
+    for folder, numbers in [("a", [1, 2]), ("b", [50])]:
+        orcsieve.write(pa.table({"id": numbers}), tmp_path / folder / "t")
+    monkeypatch.chdir(tmp_path / "a")
+    rows = orcsieve.scan("t")
+    monkeypatch.chdir(tmp_path / "b")
+    for use in [rows.count, lambda: orcsieve.write(rows, "../a/t", mode="overwrite-partitions")]:
+        with pytest.raises(orcsieve.InvalidArgumentError, match="working folder has changed"):
+            use()
+    assert read_back(tmp_path / "a/t")["id"].to_pylist() == [1, 2]
+
+
+def test_a_producer_may_fill_its_buffer_again(tmp_path):
+    buffer = np.zeros(2, dtype=np.int64)
+
+    def batches():
+        for first in (0, 2, 4):
+            buffer[:] = [first, first + 1]
+            yield pa.record_batch({"a": buffer})
+
+    orcsieve.write(pa.RecordBatchReader.from_batches(pa.schema({"a": pa.int64()}), batches()), tmp_path)
+    assert read_back(tmp_path)["a"].to_pylist() == list(range(6))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_process_forked_during_a_write_does_not_keep_the_folder_locked(tmp_path):
+    rows = pa.record_batch({"a": [1]})
+    child = multiprocessing.get_context("fork").Process(target=signal.pause)
+
+    def batches():
+        child.start()
+        yield rows
+
+    try:
+        orcsieve.write(pa.RecordBatchReader.from_batches(rows.schema, batches()), tmp_path)
+        assert orcsieve.write(rows, tmp_path, mode="append").rows == 1
+    finally:
+        child.kill()
+        child.join()
+
+
+def test_each_doubt_about_a_text_file_has_its_argument(tmp_path):
+    (tmp_path / "in.txt").write_text("a:b\n'=1+1:1.255\n:\n")
+    orcsieve.write(
+        tmp_path / "in.txt",
+        tmp_path / "t",
+        input_format="csv",
+        delimiter=":",
+        blank_rows="keep",
+        unescape_formulas=True,
+        schema="b decimal(4,1)",
+        allow_rounding=True,
+    )
+    assert read_back(tmp_path / "t").to_pydict() == {"a": ["=1+1", None], "b": [Decimal("1.3"), None]}
+
+
+def test_only_a_frames_values_are_written(tmp_path):
+    orcsieve.write(pd.DataFrame({"a": [1, 2, 3, 4]}).query("a != 2"), tmp_path / "t")
+    assert read_back(tmp_path / "t").to_pydict() == {"a": [1, 3, 4]}
+    with pytest.raises(orcsieve.UnsupportedError, match="column `a`"):
+        orcsieve.write(pl.DataFrame({"a": pl.Series([object()], dtype=pl.Object)}), tmp_path / "u")

@@ -1,6 +1,6 @@
 //! Parquet.
 
-use std::io;
+use std::{collections::HashSet, io};
 
 use orcsieve::{
     Error, ErrorKind, Result,
@@ -25,7 +25,12 @@ pub struct ParquetWriter(ArrowWriter<Output>);
 
 impl ParquetWriter {
     pub fn new(schema: SchemaRef, output: Output) -> Result<Self> {
+        let mut names = HashSet::new();
         for field in schema.fields() {
+            if !names.insert(field.name()) {
+                let cause = format!("`{}` is selected twice, which Parquet's readers refuse", field.name());
+                return Err(Error::invalid(cause));
+            }
             if let Some(cause) = missing_type(field.data_type()) {
                 return Err(Error::new(
                     ErrorKind::Unsupported,
@@ -57,6 +62,7 @@ fn missing_type(data_type: &DataType) -> Option<&'static str> {
     match data_type {
         DataType::Union(..) => Some("Parquet has no unions"),
         DataType::Timestamp(TimeUnit::Second, _) => Some("Parquet has no seconds; give --timestamp-unit ms"),
+        DataType::Struct(fields) if fields.is_empty() => Some("Parquet has no struct without fields"),
         DataType::Struct(fields) => fields.iter().find_map(|field| missing_type(field.data_type())),
         DataType::List(inner) | DataType::Map(inner, _) => missing_type(inner.data_type()),
         _ => None,

@@ -1,8 +1,7 @@
 //! The flags that say how to read the input of `orcsieve write`.
 
 use clap::{Args, ValueEnum};
-use orcsieve::{Error, Result};
-use orcsieve_inputs::{Files, Format, InputOptions};
+use orcsieve_inputs::{Format, InputOptions};
 
 #[derive(Args)]
 pub struct InputArguments {
@@ -68,6 +67,14 @@ impl InputArguments {
             .with_null_words(&self.null_words)
             .with_date_formats(&self.date_formats)
             .with_rounding_allowed(self.allow_rounding);
+        if let Some(format) = self.input_format {
+            options = options.with_format(match format {
+                InputFormat::Orc => Format::Orc,
+                InputFormat::Parquet => Format::Parquet,
+                InputFormat::Csv => Format::Csv,
+                InputFormat::Jsonl => Format::JsonLines,
+            });
+        }
         if let Some(delimiter) = self.delimiter {
             options = options.with_delimiter(delimiter);
         }
@@ -78,33 +85,5 @@ impl InputArguments {
             options = options.with_formulas_unescaped(unescape);
         }
         options
-    }
-
-    /// The format of `files`. Flags that are for another format are refused.
-    pub fn format(&self, files: &Files) -> Result<Format> {
-        let format = match self.input_format {
-            Some(InputFormat::Orc) => Format::Orc,
-            Some(InputFormat::Parquet) => Format::Parquet,
-            Some(InputFormat::Csv) => Format::Csv,
-            Some(InputFormat::Jsonl) => Format::JsonLines,
-            None => Format::detect(files)?,
-        };
-        let csv_flags = [
-            ("--delimiter", self.delimiter.is_some()),
-            ("--null", !self.null_words.is_empty()),
-            ("--blank-rows", self.blank_rows.is_some()),
-            ("--unescape-formulas", self.unescape_formulas == Some(true)),
-        ];
-        for (flag, is_given) in csv_flags {
-            if is_given && format != Format::Csv {
-                return Err(Error::invalid(format!("{flag} is only for CSV input")));
-            }
-        }
-        if !self.date_formats.is_empty() && matches!(format, Format::Orc | Format::Parquet) {
-            return Err(Error::invalid(
-                "--date-format is only for CSV and JSON input; use to_date in --select",
-            ));
-        }
-        Ok(format)
     }
 }

@@ -14,7 +14,7 @@ use orcsieve::{
     Compression, Error, ErrorKind, Result, TimestampUnit, WriterOptions,
     arrow::datatypes::{Schema, SchemaRef},
     partition::PlanOptions,
-    write::{self, Input, Job, Recovery, Report, TableInput, Target},
+    write::{self, Input, Job, Report, TableInput, Target},
 };
 use orcsieve_inputs::{FileInput, Files, Format, read_column, with_pipes};
 use orcsieve_sql::{SqlFilter, SqlSelect};
@@ -165,17 +165,8 @@ fn in_select(error: Error) -> Error {
 
 fn open_target(folder: &Path) -> Result<Target> {
     let target = Target::open(folder)?;
-    match target.recovery() {
-        Some(Recovery::Finished) => {
-            note("first finished the commit of an earlier write, which had been interrupted")
-        }
-        Some(Recovery::Undone(cause)) => {
-            let cause = text::printable(&cause.to_string()).to_string();
-            note(&format!(
-                "first undid an earlier write, which had been interrupted and cannot be finished: {cause}"
-            ));
-        }
-        None => {}
+    if let Some(recovery) = target.recovery() {
+        note(&text::printable(&recovery.to_string()));
     }
     Ok(target)
 }
@@ -261,7 +252,7 @@ impl Arguments {
                 Error::new(ErrorKind::Unsupported, "nothing to write: it is empty").at(paths.join(", "))
             );
         }
-        let format = self.input.format(&files)?;
+        let format = options.format_of(&files)?;
         if format == Format::Orc {
             if self.input.allow_rounding && self.read.timestamp_unit.is_none() {
                 return Err(Error::invalid(

@@ -140,6 +140,21 @@ fn selected_text_takes_the_tables_types_only_where_it_passes_unchanged() {
 }
 
 #[test]
+fn text_that_is_selected_twice_keeps_its_zeros_for_the_string() {
+    let files = [("old.csv", "n,s\n1,x\n"), ("new.csv", "a\n007\n")];
+    let script = "$orcsieve write old.csv --output t && $orcsieve write new.csv --output t --mode append \
+                  --select 'CAST(a AS bigint) AS n, a AS s'";
+    for script in [script, &script.replace("CAST(a AS bigint)", "a")] {
+        let (scratch, run) = load(&files, script);
+        run.stdout();
+        assert_eq!(scratch.csv(&["t", "--where", "n = 7"]), "n,s\n7,007\n");
+    }
+    let twice =
+        "$orcsieve write old.csv --output t 2>/dev/null && $orcsieve scan t --select n,n --output t.parquet";
+    load(&files, twice).1.fails(2, "`n` is selected twice");
+}
+
+#[test]
 fn a_table_is_not_selected_into_itself_and_a_schema_names_only_columns_of_the_input() {
     let scratch = Scratch::with(&[("t/k=1/a", "people"), ("t/k=2/a", "people-evolved")]);
     let before = scratch.csv(&["t"]);

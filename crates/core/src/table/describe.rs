@@ -151,6 +151,17 @@ impl Table {
         })
     }
 
+    /// Whether it has no rows, and neither a file nor a schema gives columns, so that no name can be checked.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    pub fn columns_unknown(&self) -> bool {
+        self.opened_with().schema.is_none()
+            && self.schema().fields().len() == self.partition_columns().len()
+            && self.listing.pruned_files().is_empty()
+            && self.files.iter().all(|file| file.rows().is_ok_and(|rows| rows == 0))
+    }
+
     /// Fails if the schema that the table was opened with names a column that none of its files has, pruned
     /// ones included. It reads tails until all are found.
     ///

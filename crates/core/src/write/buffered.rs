@@ -68,7 +68,7 @@ impl Buffered {
 
     fn push_piece(&mut self, piece: &RecordBatch) -> Result<()> {
         let cast = |(array, field): (&ArrayRef, &FieldRef)| {
-            let cast = writer::cast_strictly(&trimmed(array)?, field.data_type());
+            let cast = writer::cast_strictly(&copied(array)?, field.data_type());
             cast.map_err(|error| error.in_column(field.name()))
         };
         let arrays = piece.columns().iter().zip(self.schema.fields()).map(cast).collect::<Result<_>>()?;
@@ -99,11 +99,9 @@ fn in_plain_layout(field: &FieldRef) -> Result<FieldRef> {
     Ok(Arc::new(Field::clone(field).with_data_type(with_children(&layout, inner))))
 }
 
-/// A slice of a list still has the elements of all its rows, which a cast and a count of bytes would go through.
-fn trimmed(array: &ArrayRef) -> Result<ArrayRef> {
-    if !array.data_type().is_nested() {
-        return Ok(array.clone());
-    }
+/// The producer may fill its buffers again for the next batch. And a slice keeps all of its array alive, which
+/// for a list a cast and a count of bytes would go through.
+fn copied(array: &ArrayRef) -> Result<ArrayRef> {
     Ok(take(array, &UInt64Array::from_iter_values(0..array.len() as u64), None)?)
 }
 

@@ -32,6 +32,20 @@ pub enum Recovery {
     Undone(Error),
 }
 
+impl std::fmt::Display for Recovery {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Finished => {
+                write!(f, "first finished the commit of an earlier write, which had been interrupted")
+            }
+            Self::Undone(cause) => write!(
+                f,
+                "first undid an earlier write, which had been interrupted and cannot be finished: {cause}"
+            ),
+        }
+    }
+}
+
 /// The error for a file that is not what the job read.
 pub(super) fn changed(path: impl AsRef<Path>) -> Error {
     let cause = "this file changed or was removed after the job saw it, so nothing was replaced";

@@ -6,6 +6,7 @@ use std::{
     io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    process,
 };
 
 use super::{
@@ -49,7 +50,7 @@ pub struct Target {
     created: Vec<PathBuf>,
     is_tidy: bool,
     /// The system drops a lock however the process ends, so none is ever stale.
-    _locks: Vec<File>,
+    _locks: Vec<Lock>,
 }
 
 impl Target {
@@ -153,7 +154,21 @@ fn check_name(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-fn lock(folder: &Path, try_lock: fn(&File) -> Result<(), TryLockError>) -> Result<File> {
+struct Lock {
+    folder: File,
+    process: u32,
+}
+
+/// Closing the file would leave it locked while a process that was forked meanwhile lives.
+impl Drop for Lock {
+    fn drop(&mut self) {
+        if self.process == process::id() {
+            let _ = self.folder.unlock();
+        }
+    }
+}
+
+fn lock(folder: &Path, try_lock: fn(&File) -> Result<(), TryLockError>) -> Result<Lock> {
     let lock = at(folder, File::open(folder))?;
     let busy = || refusal(io::ErrorKind::ResourceBusy, "another write to this folder is running", folder);
     try_lock(&lock).map_err(|error| match error {
@@ -164,7 +179,7 @@ fn lock(folder: &Path, try_lock: fn(&File) -> Result<(), TryLockError>) -> Resul
     if at(folder, lock.metadata())?.ino() != at(folder, fs::metadata(folder))?.ino() {
         return Err(busy());
     }
-    Ok(lock)
+    Ok(Lock { folder: lock, process: process::id() })
 }
 
 fn refuse_unfinished_commit(folder: &Path) -> Result<()> {

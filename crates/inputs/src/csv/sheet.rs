@@ -153,11 +153,18 @@ impl Sheet {
 
 /// Whether `cell` is empty, or one of the words for null.
 pub fn spells_null(cell: Cell, options: &InputOptions) -> bool {
-    cell.text.is_empty() || options.null_words.iter().any(|word| word == cell.text)
+    // This runs for every cell, and the first bytes nearly always spare a call to compare the rest.
+    let is_word = |word: &String| word.bytes().next() == cell.text.bytes().next() && word == cell.text;
+    cell.text.is_empty() || options.null_words.iter().any(is_word)
 }
 
 /// `text` without the guard against formulas. Nothing in a file tells that from a `'` of the text's own.
+#[inline]
 pub fn unescape<'a>(text: &'a str, line: u64, options: &InputOptions) -> Result<&'a str> {
+    if text.starts_with('\'') { unescape_marked(text, line, options) } else { Ok(text) }
+}
+
+fn unescape_marked<'a>(text: &'a str, line: u64, options: &InputOptions) -> Result<&'a str> {
     match (without_guard(text), options.unescapes_formulas) {
         (None, _) | (_, Some(false)) => Ok(text),
         (Some(unguarded), Some(true)) => Ok(unguarded),

@@ -8,7 +8,7 @@ use std::{collections::HashSet, fmt, sync::Arc};
 use datafusion_sql::sqlparser::ast;
 use orcsieve::{
     Error, Result,
-    arrow::datatypes::{Field, Schema, SchemaRef},
+    arrow::datatypes::{DataType, Field, Schema, SchemaRef},
     find_column,
     write::Input,
 };
@@ -93,7 +93,10 @@ impl SqlSelect {
         let fields = table.fields().iter();
         let fields =
             fields.filter_map(|field| Some(Field::clone(field).with_name(input_name(field.name())?)));
-        Arc::new(Schema::new(Vec::from_iter(fields)))
+        // Of two types for one column the first counts, and only a string keeps what the other may need.
+        let mut fields = Vec::from_iter(fields);
+        fields.sort_by_key(|field| *field.data_type() != DataType::Utf8);
+        Arc::new(Schema::new(fields))
     }
 
     fn plan(&self, given: &Schema) -> error::Result<Vec<(Field, Source)>> {

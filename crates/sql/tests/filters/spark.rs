@@ -130,6 +130,8 @@ fn parts_are_taken_from_json() {
         (&part("$.a b.l[2]", "IS NULL"), "0"),
         (&part("$.a b.l[3]", "IS NULL"), "0"),
         (&part("$.id.x", "IS NULL"), "0"),
+        ("a = 1 AND get_json_object('{\t\"a\":\"x\ty\"}', '$.a') = 'x\ty'", "0"),
+        (r#"a = 1 AND get_json_object('["\ud83d \ud83d\ude00 \\ud83d"]', '$[0]') = '� 😀 \ud83d'"#, "0"),
         (r#"get_json_object(concat('{"n":', code, '}'), '$.n') IS NOT NULL"#, "13"),
         (r#"get_json_object(concat('{"n":1,', code), '$.n') IS NULL"#, "01234"),
     ]);

@@ -1,4 +1,4 @@
-//! A segment as it is stored. docs/index-format.md is the specification.
+//! A segment as it is stored. docs/reference/index-format.md is the specification.
 
 mod body;
 mod body_writer;

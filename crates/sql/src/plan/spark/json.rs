@@ -1,6 +1,6 @@
 //! `get_json_object`: one part of a JSON text.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use datafusion_expr::Expr;
 use json_event_parser::{JsonEvent, SliceJsonParser, WriterJsonSerializer};
@@ -11,6 +11,7 @@ use orcsieve::{
         datatypes::DataType,
     },
 };
+use regex::{Captures, Regex};
 
 use crate::{
     error::{Result, invalid},
@@ -98,6 +99,36 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// Logs have strings with a raw tab, or with an emoji that was cut in half. Spark reads those, and the parser does not.
+struct Mender {
+    string: Regex,
+    flaw: Regex,
+}
+
+impl Mender {
+    fn new() -> Result<Self> {
+        let pair = r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}";
+        let flaw = format!(r"(?i){pair}|(?<half>\\ud[89a-f][0-9a-f]{{2}})|(?<control>[\x00-\x1f])|\\.");
+        Ok(Self {
+            string: Regex::new(r#""(?:[^"\\]|\\.)*""#).map_err(invalid)?,
+            flaw: Regex::new(&flaw).map_err(invalid)?,
+        })
+    }
+
+    fn mend<'a>(&self, json: &'a str) -> Cow<'a, str> {
+        if !self.flaw.is_match(json) {
+            return json.into();
+        }
+        let escape = |flaw: &Captures| match (flaw.name("half"), flaw.name("control")) {
+            (Some(_), _) => r"\ufffd".to_owned(),
+            (_, Some(control)) => format!(r"\u{:04x}", control.as_str().as_bytes()[0]),
+            _ => flaw[0].to_owned(),
+        };
+        self.string
+            .replace_all(json, |string: &Captures| self.flaw.replace_all(&string[0], escape).into_owned())
+    }
+}
+
 /// A string without its quotes, and any other value but null as compact JSON.
 fn extract(text: &str, path: &[Step]) -> Option<String> {
     let mut reader = Reader(SliceJsonParser::new(text.as_bytes()));
@@ -124,8 +155,9 @@ impl Planner<'_> {
                 Value::from(path)
             ))
         })?;
+        let mender = Mender::new()?;
         let body = move |arrays: &[ArrayRef], _| {
-            let parts = arrays[0].as_string::<i32>().iter().map(|text| extract(text?, &steps));
+            let parts = arrays[0].as_string::<i32>().iter().map(|text| extract(&mender.mend(text?), &steps));
             Ok(Arc::new(StringArray::from_iter(parts)) as _)
         };
         let kernel = Kernel::new(name, vec![DataType::Utf8], DataType::Utf8, body);
