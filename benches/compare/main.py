@@ -118,13 +118,13 @@ class Bench:
             costs,
         )
 
-    def flows(self) -> None:
-        for codec in ("zlib", "zstd"):
+    def flows(self, codecs: list[str]) -> None:
+        for codec in codecs:
             file = tables.flows(self.data, codec)
             self.compare(file, tables.flows_queries(file), "bucket < 100")
 
-    def lineitem(self) -> None:
-        for codec in ("zlib", "zstd", "snappy"):
+    def lineitem(self, codecs: list[str]) -> None:
+        for codec in codecs:
             file = tables.lineitem(
                 self.data, codec, lambda text: self.peers["orc-rust"].run("lineitem", text, None)
             )
@@ -203,14 +203,15 @@ def main() -> None:
     parser.add_argument("binary", type=Path, help="bench-worker, built for release")
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--codecs", nargs="+", choices=["zstd", "zlib", "snappy"], default=["zstd"])
     args = parser.parse_args()
     args.data.mkdir(parents=True, exist_ok=True)
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     with ExitStack() as stack:
         bench = Bench(args.data.resolve(), args.binary.resolve(), stack)
         parts = [
-            bench.flows,
-            bench.lineitem,
+            lambda: bench.flows(args.codecs),
+            lambda: bench.lineitem(args.codecs),
             lambda: bench.selectivity(args.data / "selectivity.svg"),
             bench.scaling,
         ]

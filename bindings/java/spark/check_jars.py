@@ -170,12 +170,18 @@ def check_links(folder: Path) -> None:
     expect("a constructor that another line lacks is found", is_found, broken)
 
 
+def example_of(page: str) -> str:
+    manual = (HERE.parents[2] / "docs" / page).read_text()
+    return str(re.findall(r"```python\n(from pyspark.*?)```", manual, re.DOTALL)[0])
+
+
 def check_reads(folder: Path) -> None:
-    manual = (HERE.parents[2] / "docs/spark.md").read_text()
-    example = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0]
-    printed, warnings = submit(folder, example + PYTHON_GUARD, jar_for(PYSPARK_LINE), EXTENSION)
-    is_right = "97.134.7.7" in printed and "FileScan orcsieve" in printed and not warnings
-    expect("the manual's example runs natively", is_right, (printed, warnings))
+    (folder / "tests").symlink_to(HERE.parents[2] / "tests")
+    program = example_of("recipes.md") + example_of("spark.md") + PYTHON_GUARD
+    printed, warnings = submit(folder, program, jar_for(PYSPARK_LINE), EXTENSION)
+    has_rows = "97.134.18.247" in printed and "97.134.7.7" in printed
+    is_right = has_rows and printed.count("FileScan orcsieve") == 2 and not warnings
+    expect("the manual's examples run natively", is_right, (printed, warnings))
 
     seen = submit(folder, BOTH_WAYS, jar_for(PYSPARK_LINE))
     expect("the format works by name alone", seen == ("orc [7, 8] 100\norcsieve [7, 8] 2\n", []), seen)

@@ -140,6 +140,7 @@
       </activation>
       <properties>
         <engine.jvm>-Xms4g -Xmx4g</engine.jvm>
+        <enableAssertions>false</enableAssertions>
       </properties>
     </profile>
   </profiles>

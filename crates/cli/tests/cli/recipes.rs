@@ -1,4 +1,4 @@
-//! The commands of docs/recipes.md run, in order, and print what the page shows.
+//! The commands of docs/recipes.md and the README's query run, and print what the pages show.
 
 use std::{
     fs::{self, Permissions},
@@ -40,4 +40,14 @@ fn every_recipe_runs() {
         }
     }
     assert!(outputs_checked >= 5);
+}
+
+#[test]
+fn the_readmes_query_prints_its_rows() {
+    let readme = fs::read_to_string(tests_path("../README.md")).unwrap();
+    let session = readme.split("```").find_map(|block| block.strip_prefix("console\n$ ")).unwrap();
+    let (command, shown) = session.split_once('\n').unwrap();
+    let scratch = Scratch::with(&[]);
+    symlink(tests_path(""), scratch.path("tests")).unwrap();
+    assert_eq!(scratch.shell(&format!("${command}")).stdout(), shown);
 }

@@ -26,7 +26,10 @@ import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Runs the examples of docs/java.md and the Javadoc. Each must print what its comments say. */
+/**
+ * Runs the examples of docs/reference/java.md and the Javadoc. Each must print what its comments
+ * say.
+ */
 class ManualTest {
   private static final String IMPORTS =
       Stream.of(
@@ -45,7 +48,7 @@ class ManualTest {
 
   @TestFactory
   Stream<DynamicTest> examplesPrintWhatTheySay() throws IOException {
-    add("Manual", find("(?s)```java\n(.*?)```", read(ROOT.resolve("docs/java.md"))));
+    add("Manual", find("(?s)```java\n(.*?)```", read(ROOT.resolve("docs/reference/java.md"))));
     List<String> entryPoints = new ArrayList<>();
     for (File file :
         ROOT.resolve("bindings/java/core/src/main/java/io/orcsieve").toFile().listFiles()) {

@@ -25,7 +25,7 @@ final class FileStorage implements Storage, Closeable {
   /** Trino reads only into the heap, so a request is copied, and must not be large. */
   private static final int REQUEST_BYTES = 4 << 20;
 
-  private static final int REQUESTS_AT_ONCE = 32;
+  private static final int REQUESTS_AT_ONCE = 128;
 
   private record Range(long offset, ByteBuffer bytes) {}
 

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.StringJoiner;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 
 /**
@@ -25,8 +26,13 @@ import org.junit.jupiter.api.Test;
 class FlowsBenchmark {
   private static final Path DATA = Path.of(System.getProperty("orcsieve.flows", ""));
   private static final String ONLY = System.getProperty("orcsieve.queries", ".*");
-  private static final int WARM_UP_ROUNDS = Integer.getInteger("orcsieve.warmups", 2);
   private static final int ROUNDS = Integer.getInteger("orcsieve.rounds", 3);
+
+  /** On two cores, the JVM's compiler takes minutes to catch up with Trino and the S3 client. */
+  private static final int WARM_UP_ROUNDS = Integer.getInteger("orcsieve.warmups", 4);
+
+  /** In each round, a connector repeats a query for this long. */
+  private static final long TURN_NANOS = TimeUnit.SECONDS.toNanos(3);
 
   private static Link link;
 
@@ -46,7 +52,14 @@ class FlowsBenchmark {
               .build();
     }
 
-    void run(String sql, boolean isTimed) {
+    void takeTurn(String sql, boolean isTimed) {
+      long startNanos = System.nanoTime();
+      do {
+        run(sql, isTimed);
+      } while (System.nanoTime() - startNanos < TURN_NANOS);
+    }
+
+    private void run(String sql, boolean isTimed) {
       link.takeCounts();
       long startNanos = System.nanoTime();
       last = Run.of(session, sql);
@@ -98,8 +111,8 @@ class FlowsBenchmark {
             });
     for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
       for (Query query : queries) {
-        query.ours.run(query.sql, round >= 0);
-        query.hive.run(query.sql, round >= 0);
+        query.ours.takeTurn(query.sql, round >= 0);
+        query.hive.takeTurn(query.sql, round >= 0);
         query.ours.last.assertSameAs(query.hive.last);
       }
       if (round >= 0) {
@@ -133,7 +146,7 @@ class FlowsBenchmark {
   }
 
   private static void report(List<Query> queries, int rounds) throws IOException {
-    StringJoiner table = new StringJoiner("\n", "Medians of " + rounds + " rounds:\n\n", "\n");
+    StringJoiner table = new StringJoiner("\n", "Medians over " + rounds + " rounds:\n\n", "\n");
     table
         .add("| Query | `orcsieve_hive` s | MB | Requests | `hive` s | MB | Requests | Speed-up |")
         .add("| --- ".repeat(8) + "|");
