@@ -158,10 +158,12 @@ public final class RowBuffer extends Rows {
     return this;
   }
 
-  /** Sets a float or a double. */
+  /** Sets a double, or the nearest float, which for a finite number must be finite. */
   public RowBuffer setDouble(int column, double value) {
     Values values = columns[column];
     check(values.kind == Kind.DOUBLE || values.kind == Kind.FLOAT, column, "a double");
+    boolean overflows = Double.isFinite(value) && Float.isInfinite((float) value);
+    check(values.kind == Kind.DOUBLE || !overflows, column, "a number that large");
     values.set(rows, Double.doubleToRawLongBits(value));
     return this;
   }

@@ -225,6 +225,9 @@ class PartitionTest {
     assertInvalid("`n` is tinyint", () -> rows.setString(0, "1"));
     assertInvalid("digits", () -> rows.setDecimal(1, new BigDecimal("0.001")));
     assertInvalid("digits", () -> rows.setDecimal(1, new BigDecimal("100")));
+    RowBuffer floats = new RowBuffer(Type.parseSchema("x float"));
+    floats.setDouble(0, Double.POSITIVE_INFINITY).setDouble(0, Float.MAX_VALUE);
+    assertInvalid("that large", () -> floats.setDouble(0, 1e300));
     rows.setLong(0, 128).endRow();
     assertInvalid("`n` is too wide", () -> summary(SamplerOptions.partitionBy("n"), rows));
   }
