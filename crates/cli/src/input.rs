@@ -169,7 +169,7 @@ impl ReadArguments {
         self.schema.as_deref().map(parse_schema).transpose().map_err(|error| error.at("--schema"))
     }
 
-    fn scan_options(&self) -> Result<ScanOptions> {
+    pub fn scan_options(&self) -> Result<ScanOptions> {
         let mut options = ScanOptions::default().with_threads(self.threads()).with_index(!self.no_index);
         if let Some(schema) = self.schema()? {
             options = options.with_schema(schema, SchemaMatch::ByName);

@@ -37,14 +37,16 @@ struct Arguments {
 enum Command {
     /// Print the rows of a table that match a filter
     Scan(scan::Arguments),
-    /// Build or update an exact index, with which a scan opens only the files that hold its keys
+    /// Build or update an index, with which a scan opens only the files that hold its keys
     Index(index::Arguments),
     /// Cut a table's keys into balanced tasks that make few files
     Plan(plan::Arguments),
     /// Show a table's partitions, files and columns, or one file's layout
     Inspect(inspect::Arguments),
-    /// Write rows as a partitioned table of few, balanced, indexed ORC files
+    /// Write rows as a partitioned table of few, balanced ORC files
     Write(write::Arguments),
+    /// Delete the rows of a local table that match a filter
+    Delete(write::delete::Arguments),
     /// Make small tables, and show what reading, indexing and writing them this way saves
     Demo(demo::Arguments),
     /// Print a script that completes commands and flags in a shell
@@ -65,6 +67,7 @@ fn dispatch(words: &[OsString]) -> Result<()> {
         Command::Plan(arguments) => plan::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Write(arguments) => write::run(&arguments),
+        Command::Delete(arguments) => write::delete::run(&arguments),
         Command::Demo(arguments) => demo::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
     }

@@ -49,7 +49,9 @@ pub fn is_strftime(format: &str) -> bool {
 }
 
 fn unsupported(field: &str, format: &str) -> Error {
-    Error::invalid(format!("`{field}` in the format {} is not supported", Value::from(format)))
+    let way_on =
+        if field == "yy" { "; a format of strftime's, such as '%m/%d/%y', reads short years" } else { "" };
+    Error::invalid(format!("`{field}` in the format {} is not supported{way_on}", Value::from(format)))
 }
 
 /// `format` as a list of chrono's fields and of the text between them.

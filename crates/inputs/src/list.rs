@@ -34,6 +34,9 @@ use crate::{
 /// # Ok::<(), orcsieve::Error>(())
 /// ```
 pub fn read_column(path: &str, name: &str) -> Result<ArrayRef> {
+    if path.contains("://") {
+        return Err(Error::invalid("a list must be a local file").at(path));
+    }
     let options = InputOptions::default().with_blank_rows_kept(false).with_formulas_unescaped(false);
     let files = Files::list([path], &options)?;
     if files.is_empty() {

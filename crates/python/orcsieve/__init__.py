@@ -10,7 +10,7 @@ from ._native import VERSION, Batch, TaskNumbers
 from ._partition import Plan, Summary, plan, summarize
 from ._polars import scan_polars
 from ._scan import Scan, scan
-from ._write import WriteReport, WrittenFile, write
+from ._write import WriteReport, WrittenFile, delete, write
 from .errors import (
     CorruptError,
     Error,
@@ -44,6 +44,7 @@ __all__ = [
     "UnsupportedError",
     "WriteReport",
     "WrittenFile",
+    "delete",
     "drop_index",
     "index",
     "index_status",

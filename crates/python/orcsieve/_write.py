@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from . import _native
 from ._arguments import (
@@ -154,8 +154,21 @@ def write(
         )
     else:
         written = job.stream(as_batches(_only_values(data)))
+    return _report(written)
+
+
+def delete(path: Path, *, where: str, dry_run: bool = False, unbucketed: bool = False) -> int:
+    """Deletes the rows of a local table for which the SQL condition `where` is true, and gives their number.
+
+    It rewrites each partition that may hold one. `dry_run` and `unbucketed` are as for `write`.
+    """
+    job = _native.Write(one_path(path), {"mode": "overwrite-partitions", "unbucketed": unbucketed}, dry_run)
+    return _report(job.delete(where)).removed_rows
+
+
+def _report(written: dict[str, Any]) -> WriteReport:
     if warning := written.pop("warning"):
-        warnings.warn(warning, IndexWarning, stacklevel=2)
+        warnings.warn(warning, IndexWarning, stacklevel=3)
     written["files"] = [WrittenFile(*file) for file in written["files"]]
     return WriteReport(**written)
 

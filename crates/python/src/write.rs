@@ -10,10 +10,11 @@ use std::{
 };
 
 use orcsieve::{
-    Error, ErrorKind, Result, WriterOptions, parse_schema,
+    Error, ErrorKind, Result, ScanOptions, WriterOptions, parse_schema,
     write::{Buffered, Input, Job, Mode, Report, TableInput, Target},
 };
-use orcsieve_inputs::{FileInput, Files, Format, InputOptions};
+use orcsieve_inputs::{FileInput, Files, Format, InputOptions, read_column};
+use orcsieve_sql::SqlFilter;
 use pyo3::prelude::*;
 
 use crate::{
@@ -27,18 +28,29 @@ use crate::{
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct JobSettings {
+    #[pyo3(default)]
     tasks: Option<usize>,
+    #[pyo3(default)]
     target_file_bytes: Option<u64>,
+    #[pyo3(default)]
     tolerance: Option<f64>,
+    #[pyo3(default)]
     partition_by: Option<Vec<String>>,
+    #[pyo3(default)]
     sort_by: Vec<String>,
     mode: String,
+    #[pyo3(default)]
     bloom: Option<Vec<String>>,
+    #[pyo3(default)]
     writer: Settings,
+    #[pyo3(default)]
     memory_bytes: Option<usize>,
+    #[pyo3(default)]
     threads: Option<usize>,
+    #[pyo3(default)]
     run_id: Option<String>,
     unbucketed: bool,
+    #[pyo3(default)]
     allow_rounding: bool,
 }
 
@@ -246,6 +258,13 @@ impl Write {
             }
             Ok(Box::new(TableInput::new(opened.table, &options)))
         })
+    }
+
+    fn delete(&self, py: Python<'_>, sql: &str) -> Outcome<Written> {
+        let filter = SqlFilter::parse(sql)?.with_column_reader(read_column);
+        let options = ScanOptions::default().with_memory_bytes(self.input_bytes).with_stop(self.stop.clone());
+        let folder = self.folder.to_string_lossy().into_owned();
+        self.run(py, self.target(py)?, move |_| Ok(Box::new(filter.rows_to_keep(&folder, &options)?)))
     }
 
     fn files(

@@ -265,3 +265,10 @@ def test_only_a_frames_values_are_written(tmp_path):
     assert read_back(tmp_path / "t").to_pydict() == {"a": [1, 3, 4]}
     with pytest.raises(orcsieve.UnsupportedError, match="column `a`"):
         orcsieve.write(pl.DataFrame({"a": pl.Series([object()], dtype=pl.Object)}), tmp_path / "u")
+
+
+def test_delete_takes_whole_partitions_and_spares_nulls(tmp_path):
+    orcsieve.write(pa.table({"id": [1, 2, None, 4], "k": list("aabb")}), tmp_path, partition_by="k")
+    assert orcsieve.delete(tmp_path, where="true", dry_run=True) == 4
+    assert orcsieve.delete(tmp_path, where="k = 'a' OR id > 3") == 3
+    assert read_back(tmp_path).to_pydict() == {"id": [None], "k": ["b"]}

@@ -18,6 +18,7 @@
 
 mod columns;
 mod condition;
+mod delete;
 mod error;
 mod evaluate;
 mod functions;

@@ -93,6 +93,9 @@ impl Lists {
         if let Some(reader) = &self.reader {
             return reader(path).map_err(|error| error.at(path));
         }
+        if path.contains("://") {
+            return Err(Error::invalid("a list must be a local file").at(path));
+        }
         let unreadable = |error| Error::from(error).at(path);
         ListFile::check_size(path, fs::metadata(path).map_err(unreadable)?.len())?;
         fs::read(path).map_err(unreadable)

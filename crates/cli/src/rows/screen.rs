@@ -74,7 +74,11 @@ impl Screen {
         }
         let widths = self.widths();
         let room = self.height.saturating_sub(CLOSING_LINES) / (self.held.len() + PANEL_LINES);
-        let panels = if self.shows_all_columns { usize::MAX } else { room.max(1) };
+        let panels = match (self.shows_all_columns, self.held.is_empty()) {
+            (true, _) => usize::MAX,
+            (false, true) => 1,
+            (false, false) => room.max(1),
+        };
         let (mut text, mut shown) = (String::new(), 0);
         for _ in 0..panels {
             if shown == widths.len() {

@@ -1,5 +1,6 @@
 //! `orcsieve write`.
 
+pub mod delete;
 mod files;
 mod summary;
 

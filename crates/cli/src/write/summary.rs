@@ -47,6 +47,14 @@ pub fn of_dry_run(report: &Report) -> String {
     lines.join("\n")
 }
 
+pub fn of_delete(report: &Report, is_dry_run: bool) -> String {
+    let verb = if is_dry_run { "would delete" } else { "deleted" };
+    let (rows, files) = (counted(report.removed_rows, "row"), counted(report.replaced_files as u64, "file"));
+    let mut lines = vec![format!("{verb} {rows}, by rewriting {files}")];
+    lines.extend(report.index_warning.as_deref().map(|warning| printable(warning).to_string()));
+    lines.join("\n")
+}
+
 fn already_done(report: &Report) -> String {
     format!("an earlier try at this same job committed its {}", rows_and_files(report))
 }

@@ -155,6 +155,15 @@ fn text_that_is_selected_twice_keeps_its_zeros_for_the_string() {
 }
 
 #[test]
+fn only_a_type_for_its_labels_column_keeps_a_total() {
+    let files = [("in.csv", "name,zip,amount\nA,01234,1\nTotal,,1\n")];
+    let write =
+        |schema| load(&files, &format!("$orcsieve write in.csv --output t --schema '{schema} string'"));
+    write("zip").1.fails(1, "naming `name` in --schema");
+    assert_eq!(rows(write("name")), files[0].1);
+}
+
+#[test]
 fn a_table_is_not_selected_into_itself_and_a_schema_names_only_columns_of_the_input() {
     let scratch = Scratch::with(&[("t/k=1/a", "people"), ("t/k=2/a", "people-evolved")]);
     let before = scratch.csv(&["t"]);

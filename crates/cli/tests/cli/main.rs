@@ -4,6 +4,7 @@
 
 mod answers;
 mod credentials;
+mod delete;
 mod demo;
 mod index;
 mod index_s3;

@@ -78,7 +78,10 @@ impl Overlap {
             let (file, old) = (&input.table.files()[part], &table.files[number]);
             if let Some(filter) = &input.options.filter {
                 refuse_missing_folders(old, table)?;
-                if !may_match(filter, &file.partition_values()?, input.table.opened_with().case_sensitive) {
+                let is_case_sensitive = input.table.opened_with().case_sensitive;
+                if !input.replaces_every_file
+                    && !may_match(filter, &file.partition_values()?, is_case_sensitive)
+                {
                     continue;
                 }
             }

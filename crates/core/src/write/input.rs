@@ -140,6 +140,8 @@ pub struct TableInput {
     pub(super) options: ScanOptions,
     /// A time that the table's timestamp unit would round is an error.
     pub(super) refuses_rounding: bool,
+    /// In place, the filter does not choose the partitions.
+    pub(super) replaces_every_file: bool,
     /// A task for each file, if the index has narrowed any.
     pub(super) narrowed: Option<Arc<[FileTask]>>,
     pub(super) index_use: IndexUse,
@@ -157,13 +159,28 @@ impl TableInput {
         let (tasks, index_use) =
             is_narrowed.then(|| table.narrowed_tasks(options).ok()).flatten().unwrap_or_default();
         let narrowed = (index_use.files_indexed > 0).then(|| tasks.into());
-        let mut input =
-            Self { table, options: options.clone(), refuses_rounding: false, narrowed, index_use };
+        let mut input = Self {
+            table,
+            options: options.clone(),
+            refuses_rounding: false,
+            replaces_every_file: false,
+            narrowed,
+            index_use,
+        };
         let at_once = options.threads.min(input.parts()).max(1);
         input.options.threads = options.threads / at_once;
         input.options.memory_bytes = options.memory_bytes.map(|bytes| (bytes / at_once).max(MIN_SCAN_BYTES));
         input.options.shared_memory_bytes = options.memory_bytes.unwrap_or(0);
         input
+    }
+
+    /// In place, also replaces the files of partitions in which no row can pass the filter, and so empties them.
+    ///
+    /// Not promised: it is public only for orcsieve's own crates.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_every_file_replaced(self) -> Self {
+        Self { replaces_every_file: true, ..self }
     }
 
     /// What the table's index did for the filter. Show its [warning](IndexUse::warning), if any.

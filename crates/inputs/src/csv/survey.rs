@@ -40,9 +40,8 @@ impl<'a> Survey<'a> {
     }
 
     pub fn add_file(&mut self, file: usize, mut sheet: Sheet) -> Result<FileSummary> {
-        // Who gives a schema has looked at the file.
-        let checks_layout = self.options.given_columns.is_empty();
-        if checks_layout {
+        // Who gives a schema has looked at the names.
+        if self.options.given_columns.is_empty() {
             self.check_names(&sheet)?;
         }
         let columns: Vec<_> = sheet.names.iter().map(|name| self.column_named(name)).collect();
@@ -69,8 +68,8 @@ impl<'a> Survey<'a> {
             totals.add(&row);
             summary.rows += 1;
         }
-        if checks_layout && summary.rows > 1 {
-            totals.check()?;
+        if summary.rows > 1 {
+            totals.check(&sheet.names, &Names::of(&self.options.given_columns))?;
         }
         Ok(summary)
     }
@@ -113,23 +112,30 @@ impl<'a> Survey<'a> {
 #[derive(Default)]
 struct Totals {
     count: u64,
-    last_row_line: Option<u64>,
+    /// The line of the last row, and the column of its label.
+    last_row: Option<(u64, usize)>,
 }
 
 impl Totals {
     fn add(&mut self, row: &Record) {
-        let first_value = row.cells().find(|cell| !cell.text.is_empty());
-        let is_total = first_value.is_some_and(|cell| is_total_label(cell.text));
-        self.count += u64::from(is_total);
-        self.last_row_line = is_total.then_some(row.line);
+        let first_value = row.cells().enumerate().find(|(_, cell)| !cell.text.is_empty());
+        let label = first_value.filter(|(_, cell)| is_total_label(cell.text));
+        self.count += u64::from(label.is_some());
+        self.last_row = label.map(|(column, _)| (row.line, column));
     }
 
-    fn check(&self) -> Result<()> {
-        match self.last_row_line {
-            Some(line) if self.count == 1 => Err(malformed(
-                line,
-                "the last row looks like a total; remove it, or keep it by giving --schema",
-            )),
+    /// A type that is given for the label's own column says that it is data.
+    fn check(&self, names: &[String], given: &Names) -> Result<()> {
+        match self.last_row {
+            Some((line, column)) if self.count == 1 && given.find(&names[column]).is_none() => {
+                Err(malformed(
+                    line,
+                    format!(
+                        "the last row looks like a total; remove it, or keep it by naming `{}` in --schema",
+                        names[column]
+                    ),
+                ))
+            }
             _ => Ok(()),
         }
     }

@@ -239,7 +239,7 @@ impl Doubt<'_> {
                 schema("string")
             ),
             Self::Stray(_, expected) if example.look == LocalDate => format!(
-                "{subject} is not {expected} in any known form; correct it, give its form, as in --date-format dd/MM/yyyy, or keep the column as text with {}",
+                "{subject} is not {expected}; give its own form, as in --date-format dd/MM/yyyy or M/d/yyyy, correct it, or keep the column as text with {}",
                 schema("string")
             ),
             Self::MixedOffsets(_, without) => format!(
