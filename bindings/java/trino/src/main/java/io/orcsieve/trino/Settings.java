@@ -30,9 +30,12 @@ record Settings(
     Settings settings =
         parse(config, root.replaceFirst("(?<=.)/$", ""), List.of(ROOT, SPLIT_BYTES, WAIT_MILLIS));
     if (settings.isOnDisk()) {
-      if (!Path.of(root).isAbsolute() || !Files.isDirectory(Path.of(root))) {
+      if (!Path.of(root).isAbsolute()) {
         throw invalid(
             ROOT + " must be the absolute path of a folder, or a URL, not '" + root + "'");
+      }
+      if (!Files.isDirectory(Path.of(root))) {
+        throw invalid(ROOT + " names no folder on this node: '" + root + "'");
       }
       if (!settings.others.isEmpty()) {
         throw invalid("unknown properties for a folder on a disk: " + settings.others.keySet());

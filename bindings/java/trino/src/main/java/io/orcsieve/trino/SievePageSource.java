@@ -221,6 +221,7 @@ final class SievePageSource implements ConnectorPageSource {
       closeScans();
     } finally {
       memory.setBytes(0);
+      NativeHeap.trimSoon();
     }
   }
 }

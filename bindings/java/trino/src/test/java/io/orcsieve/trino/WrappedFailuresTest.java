@@ -180,6 +180,12 @@ class WrappedFailuresTest {
   }
 
   @Test
+  void theJvmCanGiveFreedMemoryBack() throws Exception {
+    String account = NativeHeap.trim().toString();
+    assertTrue(account.contains("RSS"), account);
+  }
+
+  @Test
   void anotherReleaseOfTrinoIsRefusedAtStartUp() {
     ConnectorContext newer =
         new ConnectorContext() {
